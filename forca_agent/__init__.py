@@ -1,0 +1,1 @@
+"""The loop that writes, checks, runs and revises programs."""

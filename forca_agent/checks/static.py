@@ -1,0 +1,86 @@
+"""Checks on a program's text. They give early, clear answers; the sandbox is what enforces."""
+
+import ast
+import sys
+import warnings
+from collections.abc import Iterator
+
+from pyflakes import checker, messages
+
+from forca_agent.checks.api_use import api_findings
+from forca_agent.jobs import Finding
+
+MAX_SOURCE = 200_000
+PROVIDED = ("Pose", "Rejected")
+OUTSIDE_WORLD = frozenset(
+    """asyncio concurrent ctypes dbm fcntl ftplib glob http importlib mmap multiprocessing os pathlib
+    posix pty resource select selectors shelve shutil signal smtplib socket socketserver sqlite3 ssl
+    subprocess tempfile threading tkinter urllib webbrowser xmlrpc""".split()  # noqa: SIM905
+)
+IMPORTABLE = (sys.stdlib_module_names - OUTSIDE_WORLD) | {"numpy", "scipy", "forca"}
+
+
+def static_findings(source: str, *, force: bool) -> list[Finding]:
+    if len(source) > MAX_SOURCE:
+        return [Finding(line=0, message=f"A program may have {MAX_SOURCE} characters at most.")]
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(source)
+            compile(tree, "<program>", "exec", dont_inherit=True)
+        found = [*_entry(tree), *_imports(tree), *_names(tree), *api_findings(tree, force=force)]
+    except SyntaxError as error:
+        message = f"{type(error).__name__}: {error.msg}. Correct the Python there."
+        return [Finding(line=error.lineno or 0, message=message)]
+    except ValueError as error:
+        return [Finding(line=0, message=f"This is not Python source: {error}.")]
+    except (RecursionError, MemoryError):
+        return [
+            Finding(line=0, message="The program is nested too deeply. Split long expressions.")
+        ]
+    return sorted(set(found), key=lambda finding: (finding.line, finding.message))
+
+
+def _entry(tree: ast.Module) -> Iterator[Finding]:
+    runs = [node for node in tree.body if isinstance(node, ast.FunctionDef) and node.name == "run"]
+    if not runs:
+        yield Finding(line=0, message="There is no `def run(robot):` at the top level. Add one.")
+        return
+    run = runs[-1]
+    positional = [*run.args.posonlyargs, *run.args.args]
+    if not positional or len(positional) - len(run.args.defaults) > 1:
+        yield Finding(line=run.lineno, message="`run` must take one argument: `def run(robot):`.")
+    if _yields(run):
+        yield Finding(line=run.lineno, message="`run` must not yield: it would never start.")
+
+
+def _yields(node: ast.AST) -> bool:
+    return any(
+        isinstance(child, ast.Yield | ast.YieldFrom)
+        or (not isinstance(child, ast.FunctionDef | ast.Lambda) and _yields(child))
+        for child in ast.iter_child_nodes(node)
+    )
+
+
+def _imports(tree: ast.Module) -> Iterator[Finding]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            names = [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            names = ["." * node.level + (node.module or "")]
+        else:
+            continue
+        for name in names:
+            if name.partition(".")[0] not in IMPORTABLE:
+                yield Finding(
+                    line=node.lineno,
+                    message=f"`{name}` cannot be imported: a program has no files, network or "
+                    "processes. Use numpy, scipy and the pure standard library.",
+                )
+
+
+def _names(tree: ast.Module) -> Iterator[Finding]:
+    for found in checker.Checker(tree, builtins=PROVIDED).messages:
+        if isinstance(found, messages.UndefinedName):
+            (name,) = found.message_args
+            message = f"`{name}` is not defined. Define or import it first."
+            yield Finding(line=found.lineno, message=message)

@@ -1,0 +1,70 @@
+"""What the runner is asked, and what it answers."""
+
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal, NamedTuple, Protocol
+
+from pydantic import Field, JsonValue
+
+from forca_core.config import Strict
+from forca_core.errors import Status
+from forca_core.goals import Timing
+from forca_core.metrics import Metrics
+
+Author = Literal["model", "library", "tuner", "user"]
+Progress = Callable[[str, str], None]
+"""Called with a phase and a line of text."""
+
+
+class Job(Strict):
+    """With no `folder`, the program is only checked."""
+
+    source: str
+    author: Author
+    time_limit: float = Field(gt=0, le=3600)
+    force: bool = True
+    memory: dict[str, JsonValue] = {}
+    folder: Path | None = None
+
+
+class Finding(Strict):
+    """An error refuses the program; anything else is something that could not be checked."""
+
+    line: int
+    message: str
+    error: bool = True
+
+    def __str__(self) -> str:
+        return f"line {self.line}: {self.message}" if self.line else self.message
+
+
+class Outcome(Strict):
+    status: Status
+    reason: str = ""
+    result: JsonValue = None
+    author: Author
+    bag: Path | None = None
+    duration: float = 0.0
+    wall: float = 0.0
+    metrics: Metrics = Metrics()
+    timing: Timing = Timing()
+    late_ticks: int = 0
+    """Servo ticks in which the program took longer than its period."""
+    findings: list[Finding] = []
+    memory: dict[str, JsonValue] = {}
+
+
+class View(NamedTuple):
+    """The scene after a reset: a labelled picture, and the same in words."""
+
+    jpeg: bytes
+    description: str
+
+
+class Stage(Protocol):
+    """A runner, here or across the graph."""
+
+    def prepare(self) -> View: ...
+
+    def run(self, job: Job, progress: Progress, cancel: threading.Event) -> Outcome: ...

@@ -1,0 +1,42 @@
+"""Open a drawer by camera alone: the baseline for `--no-force`."""
+
+import numpy as np
+from forca import Pose
+
+UP = np.array([0.0, 0.0, 1.0])
+LOOKS = 3
+GRIP = 12  # N on each finger: off centre, twice this loads the arm, and the guard allows 30
+PULL = 0.13
+
+
+def find_handle(scene):
+    """The level bar that stands off an upright face, and that face."""
+    options = []
+    for thing in scene.objects:
+        for face in scene.planes:
+            offset = thing.position - face.position
+            upright = abs(face.normal[2]) < 0.2 and face.normal @ face.position < 0
+            over = np.all(np.abs(face.axes @ offset) < face.size / 2 + 0.01)
+            if thing.bar and thing.bar.length < 0.25 and upright and over:
+                stand_off = offset @ face.normal
+                if stand_off > 0.012 and abs(thing.bar.axis[2]) < 0.3:
+                    options.append((not thing.shiny, stand_off, thing, face))
+    if not options:
+        raise RuntimeError("The camera sees no bar in front of an upright face.")
+    return min(options, key=lambda option: option[:2])[2:]
+
+
+def run(robot):
+    sightings = [find_handle(robot.observe()) for _ in range(LOOKS)]
+    middle = np.mean([handle.position for handle, _ in sightings], axis=0)
+    face = sightings[0][1]
+    out = face.normal * (1, 1, 0) / np.linalg.norm(face.normal[:2])
+
+    # As deep as the well-seen face allows, so that an error in depth cannot make the fingers miss.
+    grasp = middle - out * ((middle - face.position) @ out - 0.01)
+    robot.gripper.open(0.05)
+    robot.move_to(Pose.facing(grasp + 0.07 * out, -out, UP))
+    robot.move_to(grasp)
+    robot.gripper.close(force=GRIP, speed=0.03)
+    robot.move_by(PULL * out, speed=0.04, max_force=30)
+    return {"holding": robot.gripper.holding}

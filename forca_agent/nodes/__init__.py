@@ -1,0 +1,1 @@
+"""The runner, the recorder and the agent, as nodes."""

@@ -1,0 +1,99 @@
+"""Writes what is on the graph to the rollout's bag."""
+
+import threading
+import time
+from pathlib import Path
+
+from forca_agent.recording.writer import BagWriter
+from forca_core.errors import Halt
+from forca_skills import topics, wire
+from forca_skills.ros.messages import Fields
+from forca_skills.ros.node import GraphNode, Reply
+from forca_skills.settings import EVENT_DEPTH, Settings
+
+DRAIN_SECONDS = 0.05
+LINGER_SECONDS = 2.5
+"""After Ctrl-C, the runner has this long to end the rollout before the bag closes without it."""
+DEPTHS = {
+    topics.EVENTS: EVENT_DEPTH,
+    topics.JPEG: 10,
+    topics.DEPTH_PNG: 5,
+    topics.COLOR_INFO: 10,
+    topics.TF: 100,
+}
+STREAM_DEPTH = 2500
+STAMPED = (topics.JOINTS, topics.RAW_WRENCH, topics.JPEG, topics.DEPTH_PNG, topics.COLOR_INFO)
+ON_THE_WALL_CLOCK = (topics.COMMANDS, topics.SETPOINT, topics.FINGERS, topics.TF)
+
+
+class RecorderNode(GraphNode):
+    """It takes messages in batches, as raw bytes: deep queues are cheaper than waking for each."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__("recorder")
+        self._inboxes = {
+            topic: self.inbox(topic, DEPTHS.get(topic, STREAM_DEPTH))
+            for topic in (topics.STATE, topics.EVENTS, *STAMPED, *ON_THE_WALL_CLOCK)
+        }
+        self._statics, self._static = self.inbox(topics.TF_STATIC, 100), list[bytes]()
+        self._bag: BagWriter | None = None
+        self._lock = threading.Lock()
+        self._ended = threading.Event()
+        self._now = self._wall_to_robot = 0
+        self._patience = settings.cell.timeouts.runner
+        wire.typestore()
+        self.serve(topics.RECORD, self._record)
+
+    def run(self) -> None:
+        until = float("inf")
+        while not self.stopping.is_set() or (self._bag and time.monotonic() < until):
+            if self.stopping.is_set():
+                until = min(until, time.monotonic() + LINGER_SECONDS)
+            time.sleep(DRAIN_SECONDS)
+            with self._lock:
+                self._drain()
+        self._close()
+
+    def _record(self, request: Fields) -> Reply:
+        if not request["folder"]:
+            self._ended.wait(self._patience)
+            return self._close()
+        self._close()
+        with self._lock:
+            self._ended.clear()
+            try:
+                self._bag = BagWriter(Path(request["folder"]), request["source"], self._now)
+            except OSError as error:
+                raise Halt("fault", f"The bag cannot be written: {error}.") from None
+            for data in self._static:
+                self._bag.write(topics.TF_STATIC, self._now, data)
+        return None
+
+    def _close(self) -> Reply:
+        with self._lock:
+            self._drain()
+            bag, self._bag = self._bag, None
+            return bag.close().model_dump() if bag else None
+
+    def _drain(self) -> None:
+        self._static += self._statics
+        bag, states = self._bag, self._inboxes[topics.STATE]
+        for data in states:
+            self._now = wire.stamp_ns(data)
+            self._wall_to_robot = self._now - states.sent_ns
+            if bag:
+                bag.state(self._now, wire.read_tool_state(data)[0])
+        if bag is None:
+            for inbox in self._inboxes.values():
+                inbox.latest()
+            return
+        for topic in STAMPED:
+            for data in self._inboxes[topic]:
+                bag.write(topic, wire.stamp_ns(data), data)
+        for topic in ON_THE_WALL_CLOCK:
+            for data in (inbox := self._inboxes[topic]):
+                bag.write(topic, inbox.sent_ns + self._wall_to_robot, data)
+        for data in self._inboxes[topics.EVENTS]:
+            bag.event(event := wire.read_event(data))
+            if event.kind == "end":
+                self._ended.set()

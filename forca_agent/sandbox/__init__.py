@@ -1,0 +1,1 @@
+"""Runs a program where it can reach nothing but its runner."""

@@ -1,0 +1,264 @@
+"""Serves one sandboxed program from a body, until either ends it."""
+
+import json
+import math
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from forca_agent.jobs import Job
+from forca_agent.sandbox.confine import MEMORY
+from forca_agent.sandbox.process import Sandbox
+from forca_agent.sandbox.requests import AnyRequest, Done, Text, Wait, WithGoal
+from forca_core import vec
+from forca_core.cell import Body
+from forca_core.config import CellConfig, Strict
+from forca_core.errors import Halt, Rejected, explain
+from forca_core.goals import Grip, Move, Probe, Servo, Setpoint, Tighten
+from forca_core.pose import Array
+from forca_core.skills.servo import went_silent
+from forca_core.state import State
+from forca_core.vision.observation import Observation
+from forca_skills.program.readings import NO_FORCE
+
+MAX_OUTPUT = 1024**2
+MAX_NOTES = 5000
+POLL_SECONDS = 0.02
+LAST_WORDS_SECONDS = 0.5
+REMEDIES = {
+    "PermissionError": "The sandbox allows no files, network or processes; use robot.memory.",
+    "MemoryError": f"A program may use {MEMORY / 1024**3:g} GiB.",
+}
+
+Goal = TypeVar("Goal", bound=Strict)
+Reply = dict[str, Any]
+
+
+class CapBroken(Halt):
+    def __init__(self, reason: str) -> None:
+        super().__init__("failed", reason, relieve=True)
+
+
+class Session:
+    def __init__(
+        self,
+        job: Job,
+        config: CellConfig,
+        body: Body,
+        sandbox: Sandbox,
+        first_look: Observation,
+        announce: Callable[[str], None] = lambda _: None,
+    ) -> None:
+        self._job, self._config, self._body, self._sandbox = job, config, body, sandbox
+        self._first_look: Observation | None = first_look
+        self._announce = announce
+        self._started = body.sense().time
+        self._servo: Servo | None = None
+        self._printed: list[str] = []
+        self._output = self._notes = 0
+        self._answered = time.monotonic()
+        self.line = 0
+        self.late_ticks = 0
+        self.done: Done | None = None
+
+    def serve(self) -> Halt | None:
+        """None if the program returned; else why it did not."""
+        try:
+            self._sandbox.send({"source": self._job.source, "memory": self._job.memory})
+            while not isinstance(request := self._next(), Done):
+                self._handle(request)
+            self.done = request
+            if not request.error:
+                return None
+            self.line = request.line
+            remedy = REMEDIES.get(request.error, "")
+            reason = " ".join(
+                filter(None, (f"{request.error}: {request.text}".strip(": "), remedy))
+            )
+            return Halt("failed", reason, relieve=True)
+        except Halt as halt:
+            return halt
+        finally:
+            self._flush_prints()
+
+    def take_last_words(self) -> None:
+        """After a halt, let the program unwind, so that its memory is kept."""
+        deadline = time.monotonic() + LAST_WORDS_SECONDS
+        try:
+            self._sandbox.send({"stopped": "The rollout was stopped."})
+            while not self.done and (left := deadline - time.monotonic()) > 0:
+                request = self._sandbox.receive(left)
+                self.done = request if isinstance(request, Done) else None
+        except Halt:
+            return
+
+    def _next(self) -> AnyRequest:
+        timeouts = self._config.timeouts
+        while True:
+            self._body.raise_if_halted()
+            silent = time.monotonic() - self._answered
+            if self._servo and silent > timeouts.tick:
+                raise went_silent(timeouts.tick)
+            if silent > timeouts.thinking:
+                raise CapBroken(
+                    f"The program ran for {timeouts.thinking:g} s without a call to the robot. "
+                    "Make every loop end."
+                )
+            if request := self._sandbox.receive(POLL_SECONDS):
+                return request
+
+    def _handle(self, request: AnyRequest) -> None:
+        self.line = request.line or self.line
+        if isinstance(request, Text):
+            self._hear(request)
+            return
+        self._flush_prints()
+        if request.call == "end_servo":
+            self._end_servo()
+            return
+        arrays = None
+        try:
+            if request.call == "observe":
+                reply, arrays = self._observe()
+            else:
+                reply = self._answer(request)
+        except Rejected as refusal:
+            self._body.log("rejected", str(refusal), self.line)
+            reply = {"rejected": str(refusal)}
+        self._sandbox.send(reply, arrays)
+        # Inside a servo loop, only a tick shows that the program is alive.
+        if not self._servo or request.call == "servo":
+            self._answered = time.monotonic()
+
+    def _answer(self, request: AnyRequest) -> Reply:
+        body = self._body
+        match request:
+            case WithGoal(call="servo"):
+                return self._state(self._tick(request))
+            case WithGoal(call="move"):
+                return self._skill("move", _valid(Move, request.goal), body.move)
+            case WithGoal(call="probe"):
+                self._need_force("probe")
+                return self._skill("probe", _valid(Probe, request.goal), body.probe)
+            case WithGoal(call="grip"):
+                return self._skill("grip", _valid(Grip, request.goal), body.grip)
+            case WithGoal(call="tighten"):
+                return self._skill("limit", _valid(Tighten, request.goal), body.tighten)
+            case Wait(seconds=seconds):
+                if not 0 <= seconds < math.inf:
+                    raise Rejected(f"wait needs a number of seconds from 0 up, not {seconds}.")
+                self._begin_call(f"wait {seconds:g} s")
+                body.wait(seconds)
+                return {}
+        match request.call:
+            case "sense":
+                return self._state(body.sense())
+            case "fingers":
+                return body.fingers().model_dump()
+            case "zero":
+                self._need_force("zero")
+                self._begin_call("zero")
+                body.zero()
+                return {}
+        raise Rejected(f"There is no call {request.call!r}.")
+
+    def _skill(self, name: str, goal: Goal, skill: Callable[[Goal], Strict | None]) -> Reply:
+        self._begin_call(f"{name} {_fields(goal.model_dump(exclude_defaults=True))}")
+        outcome = skill(goal)
+        reply = outcome.model_dump() if outcome else {}
+        self._body.log("result", _fields(reply), self.line)
+        return reply
+
+    def _tick(self, request: WithGoal) -> State:
+        setpoint = None if request.setpoint is None else _valid(Setpoint, request.setpoint)
+        if setpoint and setpoint.press != vec.ZERO:
+            self._need_force("press")
+        if self._servo is None or setpoint is None:
+            goal = _valid(Servo, request.goal)
+            self._begin_call(f"servo rate={goal.rate:g}")
+            state = self._body.start_servo(goal)
+            self._servo = goal
+            self._body.log("stroke", "", self.line)
+            if setpoint is None:
+                return state
+        elif time.monotonic() - self._answered > 1 / self._servo.rate:
+            self.late_ticks += 1
+        return self._body.servo(setpoint)
+
+    def _observe(self) -> tuple[Reply, dict[str, Array]]:
+        seen = self._first_look
+        self._begin_call("observe")
+        seen = seen or self._body.observe()
+        frame, camera = seen.frame, [seen.camera.position.tolist(), seen.camera.quaternion.tolist()]
+        reply = {"camera": camera, "intrinsics": frame.intrinsics, **seen.segments}
+        return reply, {"color": frame.color, "depth": frame.depth_mm, "labels": seen.labels}
+
+    def _begin_call(self, text: str) -> None:
+        """Any call that takes time ends a servo loop, and outdates the rollout's first look."""
+        self._end_servo()
+        self._first_look = None
+        self._body.log("call", text, self.line)
+        self._announce(f"line {self.line}: {text}")
+
+    def _end_servo(self) -> None:
+        if self._servo:
+            self._servo = None
+            self._body.log("stroke_end", f"at {vec.show(self._body.sense().position)}", self.line)
+            self._body.end_servo()
+            self._answered = time.monotonic()
+
+    def _state(self, state: State) -> Reply:
+        reply = {
+            "time": round(state.time - self._started, 6),
+            "position": state.position,
+            "quaternion": vec.to_quaternion(state.rotation),
+            "velocity": state.velocity,
+        }
+        if self._job.force:
+            reply |= {"force": state.force, "torque": state.torque, "in_contact": state.in_contact}
+        return reply
+
+    def _need_force(self, what: str) -> None:
+        if not self._job.force:
+            raise Rejected(NO_FORCE.format(what))
+
+    def _hear(self, request: Text) -> None:
+        text = f"{request.text} {_fields(request.values)}" if request.values else request.text
+        self._output += len(text) + 1
+        self._notes += request.call == "note"
+        if self._output > MAX_OUTPUT or self._notes > MAX_NOTES:
+            raise CapBroken(
+                f"The program passed its cap on output: {MAX_OUTPUT // 1024} KiB of text, and "
+                f"{MAX_NOTES} notes. Print less, above all inside loops."
+            )
+        if request.call == "note":
+            self._flush_prints()
+            self._body.log("note", text, self.line)
+        else:
+            self._printed.append(text)
+
+    def _flush_prints(self) -> None:
+        if self._printed:
+            self._body.log("print", "".join(self._printed), self.line)
+            self._printed.clear()
+
+
+def _valid(kind: type[Goal], fields: dict[str, Any]) -> Goal:
+    try:
+        return kind.model_validate(fields)
+    except ValidationError as error:
+        raise Rejected(f"{explain(error)}.") from None
+
+
+def _fields(values: dict[str, Any]) -> str:
+    return " ".join(f"{name}={_short(value)}" for name, value in values.items())
+
+
+def _short(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{round(value, 4) + 0.0:.6g}" if abs(value) > 0.01 else f"{value:.2g}"
+    if isinstance(value, list | tuple):
+        return "(" + ", ".join(map(_short, value)) + ")"
+    return json.dumps(value, ensure_ascii=False)

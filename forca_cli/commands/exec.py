@@ -1,0 +1,60 @@
+"""`forca exec`: check one program, and roll it out."""
+
+import contextlib
+from argparse import Namespace
+from functools import partial
+
+from forca_agent import library
+from forca_agent.jobs import Job, Outcome
+from forca_agent.run_folder import new_run_folder, rollout_folder, save_truth
+from forca_cli.commands.common import cancel_on_signals, setup_from, succeeded
+from forca_cli.files import load_program
+from forca_cli.hosts import open_host
+from forca_cli.output import Printer, say
+from forca_core.errors import Halt
+
+
+def main(args: Namespace) -> int:
+    setup, printer = setup_from(args), Printer(as_json=args.json)
+    brief = setup.assignment.brief
+    source = (
+        load_program(args.file) if args.file else library.program_for(brief.name, force=args.force)
+    )
+    job = Job(
+        source=source,
+        author="user" if args.file else "library",
+        time_limit=brief.time_limit,
+        force=args.force,
+    )
+    folder = new_run_folder(setup.assignment.out, brief.name)
+    cancel, good, seed = cancel_on_signals(), 0, args.seed
+    if not args.fast:
+        say("starting the graph")
+    try:
+        with open_host(setup, cancel, fast=args.fast) as host:
+            for trial, seed in enumerate(range(args.seed, args.seed + args.trials), start=1):
+                stage, label = host.stage(seed), f"seed {seed}"
+                stage.prepare()
+                trial_job = job.model_copy(update={"folder": rollout_folder(folder, trial)})
+                outcome = stage.run(trial_job, partial(printer.progress, label), cancel)
+                truth = host.truth(outcome.bag) if outcome.bag else None
+                save_truth(outcome, seed, truth)
+                printer.rollout(label, outcome, seed, truth)
+                good += succeeded(outcome, truth)
+                if outcome.status == "refused":
+                    return 2
+                if outcome.status == "fault" or cancel.is_set():
+                    break
+    except Halt as halt:
+        printer.rollout(
+            f"seed {seed}",
+            Outcome(status=halt.status, reason=halt.reason, author=job.author),
+            seed,
+            None,
+        )
+    finally:
+        with contextlib.suppress(OSError):
+            folder.rmdir()  # Only if nothing was rolled out.
+    if args.trials > 1:
+        printer.result(f"{good} of {args.trials} trials succeeded")
+    return 0 if good == args.trials else 1

@@ -1,0 +1,1 @@
+"""The node graph: its declaration, and how it is started."""

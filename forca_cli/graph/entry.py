@@ -1,0 +1,51 @@
+"""The start and end of every node's process."""
+
+import ctypes
+import gc
+import json
+import os
+import pkgutil
+import signal
+import sys
+import typing
+
+from forca_cli.graph.declaration import NODES, SETTINGS_VARIABLE
+from forca_core.errors import BadInput, Halt
+
+PR_SET_PDEATHSIG = 1
+SWITCH_SECONDS = 0.0002
+"""How long another thread may keep the control loop from the interpreter."""
+
+
+def main(name: str) -> int:
+    # Until the node is up it holds nothing, so it may end at once.
+    signal.signal(signal.SIGINT, lambda *_: os._exit(0))
+    # If whoever started the graph is killed, its nodes still wind down.
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGINT)
+
+    declared = next(node for node in NODES if node.name == name)
+    os.nice(declared.niceness)
+    kind = pkgutil.resolve_name(declared.entry)
+    settings = typing.get_type_hints(kind.__init__)["settings"]
+    asked: list[int] = []
+    signal.signal(signal.SIGINT, lambda number, _: asked.append(number))
+    try:
+        node = kind(settings.model_validate(json.loads(os.environ.pop(SETTINGS_VARIABLE))))
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, lambda *_: node.stopping.set())
+        if asked:
+            node.stopping.set()
+        sys.setswitchinterval(SWITCH_SECONDS)
+        gc.freeze()
+        try:
+            node.run()
+        finally:
+            node.close()
+    except (BadInput, Halt) as error:
+        print(f"{name}: {error}", file=sys.stderr)
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1]))

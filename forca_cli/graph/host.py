@@ -1,0 +1,128 @@
+"""Runs commands on a private graph, as one more of its nodes."""
+
+import contextlib
+import json
+import math
+import os
+import queue
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from forca_agent.jobs import Job, Outcome, Progress, Stage, View
+from forca_agent.loop import Ending, Report
+from forca_cli.graph import interfaces
+from forca_cli.graph.network import Domain, join
+from forca_cli.graph.plan import plan
+from forca_cli.graph.supervisor import Supervisor
+from forca_cli.options import Setup
+from forca_cli.twin.hidden import LOAD, SCORE
+from forca_core.errors import Halt, Rejected, cancelled
+from forca_skills import topics
+
+START_SECONDS = 120.0
+TWIN_SECONDS = 20.0
+
+
+@contextlib.contextmanager
+def graph_host(setup: Setup, cancel: threading.Event) -> Iterator["GraphHost"]:
+    interfaces.activate()
+    domain = Domain(private=True)
+    processes = plan(setup.cell, setup.hidden, setup.assignment, domain)
+    join(os.environ, setup.cell, domain)
+    with contextlib.ExitStack() as stack:
+        stack.callback(domain.release)
+        log = stack.enter_context(tempfile.TemporaryFile("a+b"))
+        host = GraphHost(setup, stack.enter_context(Supervisor(processes, log)), log)
+        stack.callback(host.node.close)
+        host.await_graph(cancel)
+        yield host
+
+
+class GraphHost:
+    def __init__(self, setup: Setup, supervisor: Supervisor, log: IO[bytes]) -> None:
+        # These can only be imported once the messages are built.
+        from forca_agent.nodes.remote import RemoteStage  # noqa: PLC0415
+        from forca_skills.ros.node import GraphNode  # noqa: PLC0415
+
+        self.supervisor, self._log = supervisor, log
+        self.node = GraphNode("command")
+        self._remote = RemoteStage(self.node, setup.cell.timeouts, self._raise_if_down)
+        self._load, self._score = self.node.service(LOAD), self.node.service(SCORE)
+        self._agent = self.node.action(topics.RUN_TASK)
+
+    def await_graph(self, cancel: threading.Event) -> None:
+        deadline = time.monotonic() + START_SECONDS
+
+        def meanwhile() -> None:
+            self._raise_if_down()
+            if cancel.is_set():
+                raise cancelled()
+            if time.monotonic() > deadline:
+                raise Halt(
+                    "fault",
+                    f"The graph was not ready within {START_SECONDS:g} s.{self._last_words()}",
+                )
+
+        self.node.await_peers(
+            [*self._remote.peers, self._load, self._score, self._agent], meanwhile
+        )
+
+    def stage(self, seed: int) -> Stage:
+        self._load.start({"seed": seed}).result(TWIN_SECONDS, self._raise_if_down)
+        return self
+
+    def prepare(self) -> View:
+        return self._remote.prepare()
+
+    def run(self, job: Job, progress: Progress, cancel: threading.Event) -> Outcome:
+        outcome = self._remote.run(job, progress, cancel)
+        return outcome.model_copy(update=self._blame())
+
+    def run_agent(self, report: Report, cancel: threading.Event) -> tuple[Ending, Path | None]:
+        # `report` calls the twin, which the executor's own thread could not wait for.
+        feedback: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
+        call = self._agent.start(None, feedback.put)
+
+        def meanwhile() -> None:
+            if cancel.is_set():
+                call.cancel()
+            while not feedback.empty():
+                report(*feedback.get().values())
+            self._raise_if_down()
+
+        reply = call.wait(math.inf, meanwhile)
+        ending = Ending(**{"status": reply["status"], "reason": reply["reason"]} | self._blame())
+        return ending, Path(reply["run_dir"]) if reply["run_dir"] else None
+
+    def truth(self, bag: Path) -> dict[str, Any] | None:
+        if self.supervisor.died:
+            return None
+        try:
+            truth: dict[str, Any] = json.loads(
+                self._score.start({"bag": bag}).result(TWIN_SECONDS)["truth_json"]
+            )
+        except Rejected:
+            return None
+        return truth
+
+    def _blame(self) -> dict[str, Any]:
+        """A node's death shuts the graph down, and the others then know only of that."""
+        died = self.supervisor.died
+        return {"status": "fault", "reason": died + self._last_words()} if died else {}
+
+    def _raise_if_down(self) -> None:
+        if self.supervisor.over.is_set():
+            raise Halt("fault", self._blame()["reason"])
+
+    def _last_words(self) -> str:
+        self._log.seek(0)
+        lines = [
+            line
+            for line in self._log.read().decode(errors="replace").splitlines()
+            if "[INFO]" not in line
+        ]
+        return "".join(f"\n{line}" for line in lines[-15:])

@@ -1,0 +1,159 @@
+"""Builds `forca_msgs` on first use, into a cache, unless a sourced workspace already has it."""
+
+import ctypes
+import fcntl
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from importlib.machinery import PathFinder
+from pathlib import Path
+
+import numpy as np
+
+from forca_core.errors import BadInput
+from forca_skills.share import share
+
+SYSTEM_PACKAGES = {"cmake": "cmake", "make": "make", "g++": "g++"}
+SITE_PACKAGES = (
+    Path("lib") / f"python{sys.version_info.major}.{sys.version_info.minor}" / "site-packages"
+)
+
+
+def activate() -> None:
+    """Make the messages importable here, and in every process started from here."""
+    if not _origin("rclpy"):
+        raise BadInput(
+            "ROS 2 is missing. Source ROS 2 Jazzy, or install forca with its dependencies."
+        )
+    missing = [name for name in ("tf2_msgs", "forca_msgs") if not _installed(name)]
+    if not missing:
+        return
+    prefix = _built(missing)
+    for variable, folder in (
+        ("AMENT_PREFIX_PATH", prefix),
+        ("LD_LIBRARY_PATH", prefix / "lib"),
+        ("PYTHONPATH", prefix / SITE_PACKAGES),
+    ):
+        os.environ[variable] = os.pathsep.join(
+            filter(None, (str(folder), os.environ.get(variable)))
+        )
+    sys.path.insert(0, str(prefix / SITE_PACKAGES))
+    # This process has already read LD_LIBRARY_PATH, but ROS also finds a library that is loaded.
+    for library in sorted((prefix / "lib").glob("lib*.so")):
+        ctypes.CDLL(str(library))
+
+
+def _cache() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "forca"
+
+
+def _origin(package: str) -> str | None:
+    spec = PathFinder.find_spec(package)
+    return spec.origin if spec else None
+
+
+def _installed(package: str) -> bool:
+    origin = _origin(package)
+    return origin is not None and not Path(origin).is_relative_to(_cache())
+
+
+def _built(packages: list[str]) -> Path:
+    digest = hashlib.sha256(
+        repr((packages, sys.version, np.__version__, _origin("rclpy"))).encode()
+    )
+    for file in sorted((share() / "forca_msgs").rglob("*.*")):
+        digest.update(file.name.encode() + file.read_bytes())
+    prefix = _cache() / f"msgs-{digest.hexdigest()[:16]}"
+    if (prefix / "built").exists():
+        return prefix
+    _require_tools()
+    prefix.mkdir(parents=True, exist_ok=True)
+    with (prefix / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (prefix / "built").exists():
+            print(
+                "Building forca's ROS messages. This happens once, and takes a minute.",
+                file=sys.stderr,
+            )
+            for package in packages:
+                _build(package, prefix)
+            (prefix / "built").touch()
+    return prefix
+
+
+def _require_tools() -> None:
+    missing = [package for tool, package in SYSTEM_PACKAGES.items() if not shutil.which(tool)]
+    if not (Path(sysconfig.get_path("include")) / "Python.h").exists():
+        missing.append("python3-dev")
+    if missing:
+        raise BadInput(
+            f"Building the ROS messages needs more tools. Run: sudo apt-get install {' '.join(missing)}"
+        )
+
+
+def _build(package: str, prefix: Path) -> None:
+    ros = os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)
+    if Path(_origin("rclpy") or "").is_relative_to(sys.prefix):
+        ros.insert(0, sys.prefix)
+    prefixes = os.pathsep.join(filter(None, ros))
+    environment = os.environ | {"AMENT_PREFIX_PATH": prefixes, "CMAKE_PREFIX_PATH": prefixes}
+    with tempfile.TemporaryDirectory() as scratch:
+        source = (
+            share() / "forca_msgs"
+            if package == "forca_msgs"
+            else _tf2_source(Path(scratch) / "source")
+        )
+        options = {
+            "CMAKE_INSTALL_PREFIX": prefix,
+            "CMAKE_INSTALL_RPATH": "$ORIGIN",
+            "CMAKE_PROJECT_INCLUDE": share() / "config" / "wheels.cmake",
+            "FORCA_PYTHON_INCLUDES": f"{sysconfig.get_path('include')};{np.get_include()}",
+            "Python3_EXECUTABLE": sys.executable,
+            "PYTHON_INSTALL_DIR": SITE_PACKAGES,
+            "BUILD_TESTING": "OFF",
+        }
+        build = f"{scratch}/build"
+        for command in (
+            [
+                "cmake",
+                "-S",
+                str(source),
+                "-B",
+                build,
+                *(f"-D{name}={value}" for name, value in options.items()),
+            ],
+            [
+                "cmake",
+                "--build",
+                build,
+                "--target",
+                "install",
+                "--parallel",
+                str(os.cpu_count() or 1),
+            ],
+        ):
+            step = subprocess.run(
+                command,
+                env=environment,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                text=True,
+                check=False,
+            )
+            if step.returncode:
+                raise BadInput(f"{package} could not be built:\n{step.stdout[-3000:]}")
+
+
+def _tf2_source(folder: Path) -> Path:
+    """PyPI has no tf2_msgs. This stand-in exists only in the cache, so it cannot shadow the real one."""
+    (folder / "msg").mkdir(parents=True)
+    (folder / "msg" / "TFMessage.msg").write_text("geometry_msgs/TransformStamped[] transforms\n")
+    for name in ("CMakeLists.txt", "package.xml"):
+        (folder / name).write_text(
+            (share() / "forca_msgs" / name).read_text().replace("forca_msgs", "tf2_msgs")
+        )
+    return folder

@@ -1,0 +1,36 @@
+"""The two ways to run: in lockstep in this process, or on a graph started for the purpose."""
+
+import contextlib
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Protocol
+
+from forca_agent.jobs import Stage
+from forca_agent.loop import Ending, Report
+from forca_cli.options import Setup
+
+
+class Host(Protocol):
+    def stage(self, seed: int) -> Stage:
+        """The runner, with the twin's world drawn from `seed`."""
+
+    def run_agent(self, report: Report, cancel: threading.Event) -> tuple[Ending, Path | None]:
+        """The run's ending, and its folder."""
+
+    def truth(self, bag: Path) -> dict[str, Any] | None: ...
+
+
+@contextlib.contextmanager
+def open_host(setup: Setup, cancel: threading.Event, *, fast: bool) -> Iterator[Host]:
+    """Each loads only its own libraries: lockstep needs no ROS."""
+    if fast:
+        from forca_cli.twin.host import LockstepHost  # noqa: PLC0415
+
+        with contextlib.closing(LockstepHost(setup)) as lockstep:
+            yield lockstep
+    else:
+        from forca_cli.graph.host import graph_host  # noqa: PLC0415
+
+        with graph_host(setup, cancel) as graph:
+            yield graph

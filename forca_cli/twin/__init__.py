@@ -1,0 +1,1 @@
+"""The twin behind a cell: in lockstep, or as nodes on the drivers' topics."""

@@ -1,0 +1,41 @@
+"""Runs commands on the lockstep twin."""
+
+import threading
+from pathlib import Path
+from typing import Any
+
+from forca_agent.jobs import Stage
+from forca_agent.loop import Agent, Ending, Report
+from forca_agent.run_folder import new_run_folder
+from forca_agent.runner import Runner
+from forca_cli.options import Setup
+from forca_cli.twin.lockstep import LockstepCell
+from forca_sim.world import World
+
+
+class LockstepHost:
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+        self._runner: Runner | None = None
+        self.cell: LockstepCell | None = None
+
+    def stage(self, seed: int) -> Stage:
+        self.close()
+        config, hidden = self._setup.cell, self._setup.hidden
+        self.cell = LockstepCell(World(config, hidden.scene, hidden.conditions, seed))
+        self._runner = Runner(self.cell, config, self._runner)
+        return self._runner
+
+    def run_agent(self, report: Report, cancel: threading.Event) -> tuple[Ending, Path | None]:
+        setup = self._setup
+        folder = new_run_folder(setup.assignment.out, setup.assignment.brief.name)
+        stage = self.stage(setup.hidden.seed)
+        return Agent(setup.assignment, setup.cell, stage, folder, cancel, report).run(), folder
+
+    def truth(self, bag: Path) -> dict[str, Any] | None:
+        return self.cell.truths.get(bag) if self.cell else None
+
+    def close(self) -> None:
+        if self.cell:
+            self.cell.close()
+        self.cell = None

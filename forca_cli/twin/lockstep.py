@@ -1,0 +1,261 @@
+"""The twin as a cell in one process: the graph's own parts, stepped in turn, without DDS."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from forca_agent.recording.writer import BagWriter
+from forca_core.config import PERIOD
+from forca_core.control.controller import Controller
+from forca_core.errors import Halt, Rejected
+from forca_core.goals import (
+    Arrived,
+    Grasp,
+    Grip,
+    Move,
+    Probe,
+    Servo,
+    Setpoint,
+    Summary,
+    Tighten,
+    Timing,
+    Touch,
+)
+from forca_core.monitor import SETTLE_SECONDS, Monitor
+from forca_core.state import Event, State
+from forca_core.vision.observation import Frame, Observation
+from forca_core.vision.perceiver import Perceiver
+from forca_sim.camera import INTRINSICS, Camera, snapshot
+from forca_sim.twin import Twin
+from forca_sim.world import World
+from forca_skills import frames, images, topics, wire
+from forca_skills.gripper import GripperDriver
+
+# The graph's delays, in ticks.
+CALL = 2
+FRAME = 150
+
+TF_EVERY = 25
+GRIPPER_EVERY = 5
+PICTURE_GAP = 0.5
+
+
+class LockstepCell:
+    def __init__(self, world: World) -> None:
+        self._config = world.config
+        self.twin, self._camera = Twin(world), Camera(world)
+        self._monitor, self._controller = Monitor(world.config), Controller(world.config)
+        self._perceiver = Perceiver(world.config)
+        self._gripper = GripperDriver()
+        self.twin.gripper.connect()
+        wire.typestore()  # Part of start-up, not of the first rollout.
+        self._bag: BagWriter | None = None
+        self._folder = Path()
+        self._interrupt: Halt | None = None
+        self._ticks = self._served = self._servo_ticks = self._finger_updates = 0
+        self._pictured = -PICTURE_GAP
+        self._state = self._monitor.state
+        self.truths: dict[Path, dict[str, Any]] = {}
+
+    def close(self) -> None:
+        self._camera.close()
+
+    def reset(self) -> None:
+        self.twin.reset()
+        self._perceiver.forget()
+        try:
+            self.zero(known_free=True)
+        except Rejected as refusal:
+            raise Halt("fault", str(refusal)) from None
+        self._run(CALL)
+
+    def open_bag(self, folder: Path, source: str) -> None:
+        now = self._state.time
+        self._folder, self._bag = folder, BagWriter(folder, source, wire.to_ns(now))
+        static = frames.DRIVERS_STATIC + frames.cell_static(self._config)
+        self._record(topics.TF_STATIC, wire.transforms(now, static))
+
+    def begin(self, time_limit: float) -> None:
+        self._interrupt = None
+        self._controller.engage(self._state, time_limit)
+        self._ticks, self._served = self.twin.ticks, 0
+        self.twin.begin_scoring()
+
+    def interrupt(self, halt: Halt) -> None:
+        self._interrupt = halt
+
+    def end(self, halt: Halt | None) -> tuple[Halt | None, Timing]:
+        controller = self._controller
+        if not controller.engaged:
+            return halt, Timing()
+        self._gripper.stop()
+        if halt:
+            controller.stop(halt)
+        controller.abandon()
+        self._run(CALL)
+        while controller.busy:
+            self._tick()
+        controller.release()
+        self._picture()
+        self.truths[self._folder] = self.twin.end_scoring()
+        return controller.halt, Timing(
+            ticks=self.twin.ticks - self._ticks, served=self._served, worst_gap=PERIOD
+        )
+
+    def close_bag(self) -> Summary:
+        bag, self._bag = self._bag, None
+        return bag.close() if bag else Summary()
+
+    def sense(self) -> State:
+        # Asking takes time, or a program that polls the clock would never see it move.
+        if not self._controller.skill:
+            self._tick()
+        return self._state
+
+    def observe(self) -> Observation:
+        color, depth = self._camera.color_and_depth(snapshot(self.twin.model, self.twin.data))
+        now = self._state.time
+        if self._bag:
+            self._picture(color)
+            self._record(
+                topics.DEPTH_PNG, wire.compressed(now, images.DEPTH_PNG, images.to_png(depth))
+            )
+        frame = Frame(now, color, depth, INTRINSICS)
+        seen = self._perceiver.perceive(frame, self._state.joints, self._gripper.grasp.width)
+        self._controller.guard.governor.see(seen.obstacles)
+        self._run(FRAME)
+        return seen
+
+    def move(self, goal: Move) -> Arrived:
+        outcome = self._perform(goal)
+        assert isinstance(outcome, Arrived)
+        return outcome
+
+    def probe(self, goal: Probe) -> Touch:
+        outcome = self._perform(goal)
+        assert isinstance(outcome, Touch)
+        return outcome
+
+    def start_servo(self, goal: Servo) -> State:
+        self._start(goal)
+        self._servo_ticks = round(1 / goal.rate / PERIOD)
+        return self._state
+
+    def servo(self, setpoint: Setpoint) -> State:
+        self._record(topics.SETPOINT, wire.setpoint(setpoint))
+        self._controller.follow(setpoint)
+        self._run(self._servo_ticks)
+        self.raise_if_halted()
+        return self._state
+
+    def end_servo(self) -> None:
+        self._controller.abandon()
+        self._run_while(lambda: self._controller.arm.moving)
+
+    def grip(self, goal: Grip) -> Grasp:
+        self._run(CALL)
+        self._gripper.start(goal)
+        self._run_while(lambda: self._gripper.moving)
+        if self._gripper.failure:
+            raise self._gripper.failure
+        return self._gripper.grasp
+
+    def fingers(self) -> Grasp:
+        self.sense()
+        return self._gripper.grasp
+
+    def wait(self, seconds: float) -> None:
+        until = self._state.time + max(seconds, PERIOD) - PERIOD / 2
+        self._run_while(lambda: self._state.time < until)
+
+    def zero(self, *, known_free: bool = False) -> None:
+        self.wait(SETTLE_SECONDS)
+        self._monitor.start_sampling()
+        self._run_while(lambda: not self._monitor.sampled)
+        self._monitor.zero(known_free=known_free)
+
+    def tighten(self, limits: Tighten) -> None:
+        self._run(CALL)
+        self._controller.guard.tighten(limits)
+
+    def log(self, kind: str, text: str, line: int = 0) -> None:
+        if self._bag:
+            self._bag.event(Event(self._state.time, kind, text, line))
+
+    def raise_if_halted(self) -> None:
+        if self._controller.engaged and (halt := self._controller.halt or self._interrupt):
+            raise halt
+
+    def _start(self, goal: Move | Probe | Servo) -> None:
+        self._run(CALL)
+        self._controller.start(self._controller.prepare(goal, self._state))
+
+    def _perform(self, goal: Move | Probe) -> Arrived | Touch | None:
+        self._start(goal)
+        self._run_while(lambda: self._controller.skill is not None)
+        return self._controller.outcome
+
+    def _run(self, ticks: int) -> None:
+        for _ in range(ticks):
+            self._tick()
+
+    def _run_while(self, going: Callable[[], bool]) -> None:
+        controller = self._controller
+        while going() and not (controller.engaged and (controller.halt or self._interrupt)):
+            self._tick()
+        self.raise_if_halted()
+
+    def _tick(self) -> None:
+        twin, bag = self.twin, self._bag
+        joints, speeds, wrench = twin.step()
+        ticks = twin.ticks
+        state = self._state = self._monitor.step(
+            ticks * PERIOD, joints, speeds, wrench, wire.SENSOR_FRAME
+        )
+        if command := self._controller.step(state):
+            twin.command(command)
+            self._served += 1
+        if ticks % GRIPPER_EVERY == 0:
+            self._talk_to_gripper()
+        if bag:
+            ns = ticks * 2_000_000
+            bag.write(topics.JOINTS, ns, wire.joint_state(ns, joints, speeds))
+            bag.write(topics.RAW_WRENCH, ns, wire.RAW_WRENCH.pack(ns, *wrench))
+            bag.state(ns, state)
+            if command:
+                bag.write(topics.COMMANDS, ns, wire.command(command))
+            if ticks % TF_EVERY == 0:
+                bag.write(topics.TF, ns, wire.transforms(state.time, frames.arm_links(joints)))
+        if self._monitor.events or self._controller.events:
+            self._pass_on_events()
+
+    def _talk_to_gripper(self) -> None:
+        device, driver = self.twin.gripper, self._gripper
+        if data := driver.transmit():
+            device.receive(data)
+        if data := device.transmit():
+            driver.receive(data)
+        if driver.updates != self._finger_updates:
+            self._finger_updates = driver.updates
+            self._record(topics.FINGERS, wire.fingers(self._state.time, driver.grasp))
+
+    def _pass_on_events(self) -> None:
+        for events in (self._monitor.events, self._controller.events):
+            for event in events:
+                self.log(event.kind, event.text)
+            events.clear()
+        if self._state.time - self._pictured > PICTURE_GAP:
+            self._picture()
+
+    def _picture(self, color: Any = None) -> None:
+        if not self._bag:
+            return
+        if color is None:
+            color = self._camera.color(snapshot(self.twin.model, self.twin.data))
+        now = self._pictured = self._state.time
+        self._record(topics.JPEG, wire.compressed(now, images.JPEG, images.to_jpeg(color)))
+        self._record(topics.COLOR_INFO, wire.camera_info(now, color.shape, INTRINSICS))
+
+    def _record(self, topic: topics.Topic, data: bytes) -> None:
+        if self._bag:
+            self._bag.write(topic, wire.to_ns(self._state.time), data)

@@ -1,0 +1,1 @@
+"""Maths and control, with no ROS and no I/O."""

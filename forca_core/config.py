@@ -1,0 +1,115 @@
+"""What a cell's file says. `config/cells/twin.yaml` holds the defaults and explains each key."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+from forca_core.vec import Quat, Vec
+
+PERIOD = 0.002
+"""Seconds between two states of the arm, and between two commands to it."""
+
+
+def _not_zero(values: tuple[float, ...]) -> tuple[float, ...]:
+    if not 1e-9 < max(map(abs, values)) < 1e9:
+        raise ValueError("must not be all zeros, nor huge")
+    return values
+
+
+Positive = Annotated[float, Field(gt=0)]
+Direction = Annotated[Vec, AfterValidator(_not_zero)]
+Orientation = Annotated[Quat, AfterValidator(_not_zero)]
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Limits(Strict):
+    force: Positive
+    torque: Positive
+    speed: Positive
+    angular_speed: Positive
+    free_force: Positive
+    approach_speed: Positive
+    acceleration: Positive
+    joint_speed: Positive
+
+
+class Workspace(Strict):
+    low: Vec
+    high: Vec
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if any(low >= high for low, high in zip(self.low, self.high, strict=True)):
+            raise ValueError("each coordinate of `low` must be below that of `high`")
+        return self
+
+    def excess(self, position: Vec) -> float:
+        """How far outside `position` lies along the worst axis; negative inside."""
+        (x, y, z), low, high = position, self.low, self.high
+        return max(low[0] - x, low[1] - y, low[2] - z, x - high[0], y - high[1], z - high[2])
+
+
+class Tool(Strict):
+    description: str
+    length: Positive
+    mass: Positive
+    centre_of_mass: Vec
+    spheres: list[tuple[float, float, float, Positive]] = Field(min_length=1)
+    fingers: tuple[float, float, Positive]
+
+
+class Sensor(Strict):
+    includes_weight: bool
+    max_bias: Positive
+    cutoff: Positive
+    touch_force: Positive
+
+
+class Camera(Strict):
+    position: Vec
+    quaternion: Orientation
+    calibration_error: Positive
+    frame_rate: Annotated[float, Field(gt=0, le=30)]
+
+
+class Timeouts(Strict):
+    pause: Positive
+    sensor: Positive
+    runner: Positive
+    tick: Positive
+    thinking: Positive
+    camera: Positive
+
+
+class CellConfig(Strict):
+    kind: Literal["twin"]
+    network: Literal["loopback", "open"]
+    paced: bool
+    limits: Limits
+    workspace: Workspace
+    tools: dict[str, Tool]
+    mounted: str
+    sensor: Sensor
+    camera: Camera
+    timeouts: Timeouts
+
+    @model_validator(mode="after")
+    def _known_tool(self) -> Self:
+        if self.mounted not in self.tools:
+            raise ValueError(f"there is no tool {self.mounted!r}; use {' or '.join(self.tools)}")
+        return self
+
+    @property
+    def tool(self) -> Tool:
+        return self.tools[self.mounted]
+
+
+class Brief(Strict):
+    """The part of a task that the agent may know."""
+
+    name: str
+    instruction: Annotated[str, Field(min_length=1, max_length=20_000)]
+    time_limit: Annotated[float, Field(gt=0, le=3600)]

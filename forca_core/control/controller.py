@@ -1,0 +1,183 @@
+"""The 500 Hz step: one skill at a time, under the guard."""
+
+import math
+
+from forca_core.config import CellConfig
+from forca_core.control.arm import Arm
+from forca_core.control.guard import Guard, Overload, Relief, brake
+from forca_core.errors import Halt, Rejected
+from forca_core.goals import Move, Probe, Servo, Setpoint
+from forca_core.skills.base import Outcome, Rig, Skill
+from forca_core.skills.move import MoveSkill
+from forca_core.skills.probe import ProbeSkill
+from forca_core.skills.servo import ServoSkill
+from forca_core.state import Event, Joints, State
+from forca_core.vec import ZERO
+
+SETTLE_TICKS = 40
+SEATED_RAD = 0.003
+
+
+class Controller:
+    """Turns each state into joint positions, from `engage` to `release`.
+
+    Its clock is the states' own. The first halt stands until the next `engage`; a fault stands
+    until `clear_fault`.
+    """
+
+    def __init__(self, config: CellConfig) -> None:
+        self._config = config
+        self.guard = Guard(config)
+        self.arm = Arm(config, (0.0,) * 6)
+        self.events: list[Event] = []
+        self.rig = Rig(self.arm, self.guard, self._report)
+        self.engaged = False
+        self.halt: Halt | None = None
+        self.skill: Skill | None = None
+        self.outcome: Outcome | None = None
+        self._relief: Relief | None = None
+        self._yielding = False
+        self._fault: Halt | None = None
+        self._time = self._started = self._time_limit = 0.0
+        self._valid_at = 0.0
+        self._still_ticks = SETTLE_TICKS
+
+    @property
+    def busy(self) -> bool:
+        """A skill runs, or the arm has not yet come to rest."""
+        return bool(self.skill or self._relief) or self._still_ticks < SETTLE_TICKS
+
+    def engage(self, state: State, time_limit: float = math.inf) -> None:
+        if self._fault:
+            reason = f"{self._fault.reason} This fault stands until a person clears it."
+            raise Halt("fault", reason)
+        if state.problem:
+            raise Halt("fault", state.problem.describe())
+        # Keeping a command that still holds keeps the load on whatever the tool touches.
+        if math.dist(state.joints, self.arm.joints) > SEATED_RAD or not state.in_contact:
+            self.arm.seat(state.joints)
+        self.guard.restore()
+        self.rig.stiffness = None
+        self.engaged, self.halt = True, None
+        self._time = self._started = self._valid_at = state.time
+        self._time_limit = time_limit
+
+    def release(self) -> None:
+        self.engaged = False
+        self.skill = self._relief = None
+        self._still_ticks = SETTLE_TICKS
+        self.arm.advance(ZERO, ZERO)
+
+    def clear_fault(self) -> None:
+        self._fault = None
+
+    def prepare(self, goal: Move | Probe | Servo, state: State) -> Skill:
+        """Plan a skill. This is the slow part of starting one, and changes nothing."""
+        if self.halt:
+            raise self.halt
+        if self.skill:
+            raise Rejected("Another skill is running. Wait for it, or cancel it.")
+        if isinstance(goal, Move):
+            return MoveSkill(goal, self.rig, state)
+        if isinstance(goal, Probe):
+            return ProbeSkill(goal, self.rig, state)
+        return ServoSkill(goal, self.rig, state, self._config.timeouts)
+
+    def start(self, skill: Skill) -> None:
+        if self.halt:
+            raise self.halt
+        self.skill, self.outcome = skill, None
+
+    def follow(self, setpoint: Setpoint) -> None:
+        if isinstance(self.skill, ServoSkill):
+            self.skill.follow(setpoint)
+
+    def abandon(self) -> None:
+        """End the running skill; the arm brakes and holds."""
+        self.skill = None
+
+    def stop(self, halt: Halt) -> None:
+        self.skill = None
+        if halt.status == "fault":
+            self._fault = self._fault or halt
+            self.arm.advance(ZERO, ZERO)
+            self._still_ticks = SETTLE_TICKS
+        if not halt.relieve:
+            self._relief = None
+        elif not self.halt:
+            self._relief, self._yielding = Relief(self._config.tool.length), False
+        if not self.halt:
+            self.halt = halt
+            self._report(halt.status, halt.reason)
+
+    def step(self, state: State, *, paused: bool = False) -> Joints | None:
+        """The command for this state, if any. While `paused` the arm brakes and the skill waits."""
+        if not self.engaged:
+            return None
+        arm, timeouts = self.arm, self._config.timeouts
+        self._time = state.time
+        unseen = state.time - self._valid_at
+        if unseen > timeouts.pause:
+            arm.advance(ZERO, ZERO)  # With no commands the arm has stopped: start again from rest.
+        if state.problem:
+            if unseen > timeouts.sensor or not state.problem.name.endswith("SILENT"):
+                self.stop(Halt("fault", state.problem.describe()))
+            return None
+        self._valid_at = state.time
+        if self._fault:
+            return None
+        try:
+            if self.halt:
+                self._come_to_rest(state)
+            else:
+                self._work(state, paused)
+        except Halt as halt:
+            self._halt_at(state, halt)
+        self._still_ticks = 0 if arm.moving else self._still_ticks + 1
+        return None if self._fault else arm.joints
+
+    def _work(self, state: State, paused: bool) -> None:
+        arm = self.arm
+        self.guard.check(state, arm)
+        if state.time - self._started > self._time_limit:
+            raise out_of_time(self._time_limit)
+        arm.learn_lag(state)
+        if self.skill and not paused:
+            wish = self.skill.step(state)
+            if not isinstance(wish, Outcome):
+                arm.advance(*self.guard.trim(wish, arm))
+                return
+            self.skill, self.outcome = None, wish
+        arm.advance(*brake(arm))
+
+    def _halt_at(self, state: State, halt: Halt) -> None:
+        if self.halt:
+            self._relief = None  # Not even yielding is possible here.
+            self.arm.advance(ZERO, ZERO)
+            return
+        self.stop(halt)
+        if isinstance(halt, Overload):
+            self._drop_lead(state)
+
+    def _drop_lead(self, state: State) -> None:
+        """Take back the part of the command that the arm has not yet carried out."""
+        if self.arm.moving:
+            self.arm.seat(state.joints)
+
+    def _come_to_rest(self, state: State) -> None:
+        arm = self.arm
+        self._yielding = self._yielding or not arm.moving
+        if self._relief and self._yielding:
+            if twist := self._relief.step(state):
+                arm.advance(*twist)
+                return
+            self._relief = None
+        arm.advance(*brake(arm))
+
+    def _report(self, kind: str, text: str) -> None:
+        self.events.append(Event(self._time, kind, text))
+
+
+def out_of_time(limit: float) -> Halt:
+    reason = f"The program passed the task's time limit of {limit:g} s. Make every loop end."
+    return Halt("failed", reason, relieve=True)

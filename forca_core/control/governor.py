@@ -1,0 +1,101 @@
+"""Slows the tool as it nears anything that the camera has seen.
+
+The arm answers about 35 ms late, so a force limit alone cannot bound a fast collision.
+"""
+
+import math
+
+import numpy as np
+
+from forca_core import vec
+from forca_core.config import CellConfig
+from forca_core.pose import Array
+from forca_core.vec import Rot, Vec
+
+MARGIN = 0.02
+"""Covers the camera's error on shiny parts, and the spacing of the points."""
+REFRESH = 0.003
+REACTION = 0.06
+SAME_SPEED = 1e-4
+_NEVER = (math.inf,) * 6
+
+
+class Governor:
+    """Holds each sphere of the tool to a speed, towards each point, from which it can still slow."""
+
+    def __init__(self, config: CellConfig) -> None:
+        # The fingers count as everywhere that they could be.
+        _, ends, _ = config.tool.fingers
+        sweep = [(x, 0, ends - 0.015, 0.02) for x in (-0.048, -0.016, 0.016, 0.048)]
+        spheres = np.array([*config.tool.spheres, *sweep])
+        self._centres, self._radii = spheres[:, :3], spheres[:, 3].astype(np.float32)
+        self._size = float((np.linalg.norm(self._centres, axis=1) + self._radii).max())
+        limits = config.limits
+        self._slowest = limits.approach_speed
+        self._braking = limits.acceleration
+        fastest = limits.speed + limits.angular_speed * self._size / 2
+        self._horizon = MARGIN + REACTION * fastest + fastest**2 / (2 * self._braking)
+        self.see(None)
+
+    def see(self, obstacles: Array | None) -> None:
+        """Rows of a point and its normal; the normal is zero at edges and on thin things.
+
+        With None, nothing is known, and every direction counts as towards something.
+        """
+        self._obstacles = None if obstacles is None else np.ascontiguousarray(obstacles.T)
+        self._surveyed: tuple[Vec, Rot] | None = None
+        self._slack = REFRESH
+        self._rows = np.zeros((0, 6))
+        self._tight = obstacles is None
+        self._asked, self._excess = _NEVER, 0.0
+
+    def share(self, position: Vec, rotation: Rot, linear: Vec, angular: Vec) -> float:
+        """The share of this velocity that is safe here."""
+        if self._obstacles is not None and self._moved(position, rotation):
+            self._survey(self._obstacles, position, rotation)
+        twist = linear + angular
+        if math.dist(twist, self._asked) > SAME_SPEED:
+            self._asked, self._excess = twist, float(self._rows.dot(twist).max(initial=0.0))
+            if self._tight:
+                fastest = vec.norm(linear) + vec.norm(angular) * self._size / 2
+                self._excess = max(self._excess, fastest / self._slowest)
+        return 1.0 / max(1.0, self._excess)
+
+    def _moved(self, position: Vec, rotation: Rot) -> bool:
+        if self._surveyed is None:
+            return True
+        then, turned = self._surveyed
+        distance = math.dist(then, position)
+        if turned is not rotation:
+            swing = max(math.dist(turned[0], rotation[0]), math.dist(turned[2], rotation[2]))
+            distance += swing * self._size
+        return distance > self._slack
+
+    def _survey(self, obstacles: Array, position: Vec, rotation: Rot) -> None:
+        self._surveyed, self._asked = (position, rotation), _NEVER
+        levers = (self._centres @ np.array(rotation)).astype(np.float32)
+        offsets = obstacles[:3] - np.array(position, np.float32)[:, None]
+        squares = np.einsum("ij,ij->j", offsets, offsets)
+        near = np.flatnonzero(squares < (self._size + self._horizon) ** 2)
+        apart = squares[near] - 2 * levers @ offsets[:, near] + (levers**2).sum(axis=1)[:, None]
+        gaps = np.sqrt(np.abs(apart)) - self._radii[:, None]
+        gap = gaps.min(axis=0)
+        # Far from everything, surveys can be far apart.
+        self._slack = max(REFRESH, (float(gap.min(initial=self._horizon)) - MARGIN) / 5)
+        close = np.flatnonzero(gap < self._horizon)
+        gap, points = gap[close], near[close]
+        # Each point meets the sphere that is nearest to it first.
+        lever = levers.T[:, gaps[:, close].argmin(axis=0)]
+        to_point, normals = offsets[:, points] - lever, obstacles[3:, points]
+        # A surface counts only across itself, so that sliding along it stays free.
+        flat = normals.any(axis=0)
+        facing = flat & (np.einsum("ij,ij->j", to_point, normals) < MARGIN)
+        lengths = np.sqrt(np.einsum("ij,ij->j", to_point, to_point)) + 1e-9
+        directions = np.where(facing, -normals, to_point / lengths)
+        # This close to an edge, the camera cannot say on which side of the tool it lies.
+        self._tight = bool((~flat & (gap < MARGIN / 2)).any())
+        coast, room = self._braking * REACTION, np.maximum(gap - MARGIN - self._slack, 0)
+        allowed = np.maximum(np.sqrt(coast**2 + 2 * self._braking * room) - coast, self._slowest)
+        self._rows = (np.vstack([directions, vec.cross(lever, directions)]) / allowed).T.astype(
+            float
+        )

@@ -1,0 +1,127 @@
+"""The limits, and what the arm does past one."""
+
+import math
+
+from forca_core import vec
+from forca_core.config import PERIOD, CellConfig
+from forca_core.control.arm import Arm
+from forca_core.control.governor import Governor
+from forca_core.errors import Halt, Rejected
+from forca_core.goals import Tighten
+from forca_core.state import State, Twist
+from forca_core.vec import ZERO, Vec
+
+BRAKING = 3.0
+ANGULAR_BRAKING = 12.0
+FOLLOWING_ERROR = 0.01
+YIELD_SPEED = 0.01
+YIELD_TRAVEL = 0.01
+YIELD_SECONDS = 2.5
+UNLOADED_FORCE = 0.7
+UNLOADED_TORQUE = 0.5
+
+
+class Guard:
+    """Checks every state, and trims every command, against the cell's limits."""
+
+    def __init__(self, config: CellConfig) -> None:
+        self._config = config
+        self.limits = config.limits
+        self.governor = Governor(config)
+
+    def restore(self) -> None:
+        self.limits = self._config.limits
+
+    def tighten(self, wish: Tighten) -> None:
+        changes = {name: value for name, value in wish if value}
+        for name, value in changes.items():
+            if value > (present := getattr(self.limits, name)):
+                raise Rejected(
+                    f"A program can only tighten a limit: {name} is {present:g}, not {value:g}. "
+                    "Only the cell's file raises one."
+                )
+        self.limits = self.limits.model_copy(update=changes)
+
+    def allow_force(self, name: str, force: float) -> None:
+        if force > self.limits.force:
+            raise Rejected(
+                f"{name} asks for {force:.1f} N, past the force limit of {self.limits.force:g} N. "
+                "Ask for less."
+            )
+
+    def check(self, state: State, arm: Arm) -> None:
+        limits = self.limits
+        if not (force := vec.norm(state.force)) <= limits.force:
+            raise overload(f"The force passed its limit of {limits.force:g} N", force, state)
+        if not (torque := vec.norm(state.torque)) <= limits.torque:
+            what = f"The torque reached {torque:.2f} N·m, past its limit of {limits.torque:g} N·m"
+            raise overload(what, force, state)
+        behind = math.dist(state.position, arm.position)
+        if behind > FOLLOWING_ERROR + 0.08 * self._config.limits.speed:
+            raise Halt(
+                "fault",
+                f"The arm is {behind * 1e3:.0f} mm from where it was sent: it is blocked, "
+                "paused, or not listening.",
+            )
+
+    def trim(self, wish: Twist, arm: Arm) -> tuple[Vec, Vec]:
+        """The linear and angular velocity that may be sent."""
+        linear, angular, regulated = wish
+        limits = self.limits
+        if linear != ZERO or angular != ZERO:
+            excess = max(vec.norm(linear) / limits.speed, vec.norm(angular) / limits.angular_speed)
+            if not excess < math.inf:
+                raise Halt("stopped", "A skill asked for a velocity that is not a number.")
+            share = self.governor.share(arm.position, arm.rotation, linear, angular)
+            share = min(share, 1 / max(1.0, excess))
+            linear, angular = vec.scale(linear, share), vec.scale(angular, share)
+        if regulated != ZERO:
+            linear = vec.capped(vec.add(linear, regulated), limits.speed)
+        space = self._config.workspace
+        rest = vec.add_scaled(arm.position, linear, PERIOD + vec.norm(linear) / (2 * BRAKING))
+        if not space.excess(rest) <= 1e-6 and not space.excess(rest) <= space.excess(arm.position):
+            raise Halt(
+                "stopped",
+                f"The tool reached the edge of the workspace at {vec.show(rest)}.",
+                relieve=True,
+            )
+        return linear, angular
+
+
+def overload(what: str, force: float, state: State) -> "Overload":
+    return Overload(
+        "stopped", f"{what}: {force:.1f} N at {vec.show(state.position)}.", relieve=True
+    )
+
+
+class Overload(Halt):
+    """A halt for force or torque: there is no time to brake gently."""
+
+
+def brake(arm: Arm) -> tuple[Vec, Vec]:
+    return (
+        vec.towards(arm.linear, ZERO, BRAKING * PERIOD),
+        vec.towards(arm.angular, ZERO, ANGULAR_BRAKING * PERIOD),
+    )
+
+
+class Relief:
+    """Yields along the measured wrench, slowly and not far, until the load is gone."""
+
+    def __init__(self, tool_length: float) -> None:
+        self._travel = 0.0
+        self._time = 0.0
+        self._tool_length = tool_length
+
+    def step(self, state: State) -> tuple[Vec, Vec] | None:
+        force, torque = vec.norm(state.force), vec.norm(state.torque)
+        self._time += PERIOD
+        if (force < UNLOADED_FORCE and torque < UNLOADED_TORQUE) or self._time > YIELD_SECONDS:
+            return None
+        # Slower as the load fades: on something stiff, full speed would load the other side.
+        linear = vec.capped(vec.scale(state.force, -YIELD_SPEED / 4), YIELD_SPEED)
+        angular = ZERO
+        if torque >= UNLOADED_TORQUE and torque > force * self._tool_length / 2:
+            angular = vec.scale(state.torque, -YIELD_SPEED / self._tool_length / torque)
+        self._travel += max(vec.norm(linear), vec.norm(angular) * self._tool_length) * PERIOD
+        return None if self._travel > YIELD_TRAVEL else (linear, angular)

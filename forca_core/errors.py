@@ -1,0 +1,53 @@
+"""The ways in which work ends early. Each message names the cause and, if there is one, the remedy."""
+
+from typing import Literal
+
+from pydantic import ValidationError
+
+Status = Literal["completed", "failed", "stopped", "refused", "fault"]
+STOPPED_BY_PERSON = "A person stopped the arm."
+
+
+class BadInput(Exception):
+    """A user's file, flag or machine is not as forca needs it."""
+
+
+class Rejected(Exception):
+    """A request was turned down before anything moved. A program may catch this and go on."""
+
+
+class OutOfBounds(Rejected):
+    """A target lies `excess` metres beyond the workspace or the arm's reach."""
+
+    def __init__(self, reason: str, excess: float = 0.0) -> None:
+        super().__init__(reason)
+        self.excess = excess
+
+
+class Halt(Exception):
+    """The rollout is over, whatever the program does. With `relieve`, the arm backs off any load."""
+
+    def __init__(self, status: Status, reason: str, *, relieve: bool = False) -> None:
+        super().__init__(reason)
+        self.status = status
+        self.reason = reason
+        self.relieve = relieve
+
+
+def cancelled() -> Halt:
+    return Halt("stopped", "Cancelled.")
+
+
+def shutting_down() -> Halt:
+    return Halt("stopped", "The graph is shutting down.")
+
+
+def explain(error: ValidationError) -> str:
+    """The first few findings of a validation, each with its field and the value given."""
+    findings = []
+    for finding in error.errors()[:3]:
+        field = ".".join(str(part) for part in finding["loc"])
+        message = finding["msg"].removeprefix("Value error, ")
+        given = "" if isinstance(finding["input"], dict) else f" (got {finding['input']!r:.60})"
+        findings.append(f"{field:.60}: {message}{given}" if field else message)
+    return "; ".join(findings)

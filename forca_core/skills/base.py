@@ -1,0 +1,28 @@
+"""What all skills share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+from forca_core.control.arm import Arm
+from forca_core.control.guard import Guard
+from forca_core.goals import Arrived, Touch
+from forca_core.state import State, Twist
+
+Outcome = Arrived | Touch
+
+
+@dataclass
+class Rig:
+    """The body that a skill drives, and what earlier skills of this rollout have learnt."""
+
+    body: Arm
+    guard: Guard
+    report: Callable[[str, str], None]
+    stiffness: float | None = None
+    """Of what the tool touches now, in N/m, if it was measured."""
+
+
+class Skill(Protocol):
+    def step(self, state: State) -> Twist | Outcome:
+        """The velocity for the next period, or the outcome once the skill is done."""

@@ -1,0 +1,68 @@
+"""A straight move of the tool, which turns as it goes."""
+
+import math
+
+from forca_core import vec
+from forca_core.config import PERIOD
+from forca_core.control.arm import Arm
+from forca_core.control.guard import overload
+from forca_core.goals import Arrived, Move
+from forca_core.kinematics import Frame
+from forca_core.skills.base import Rig
+from forca_core.state import STILL, State, Twist
+
+ARRIVED = 0.0001
+SETTLE_SECONDS = 0.25
+LOAD_ALLOWANCE = 3.0
+
+
+def destination(goal: Move, body: Arm) -> Frame:
+    position = vec.add(body.position, goal.position) if goal.relative else goal.position
+    return position, vec.from_quaternion(goal.quaternion) if goal.turn else body.rotation
+
+
+class MoveSkill:
+    """Speeds up from whatever the guard last allowed, so a slowed or paused move keeps its path."""
+
+    def __init__(self, goal: Move, rig: Rig, state: State) -> None:
+        self._body, limits = rig.body, rig.guard.limits
+        self._position, self._rotation = destination(goal, rig.body)
+        rig.guard.allow_force("max_force", goal.max_force)
+        rig.body.plan(self._position, self._rotation)
+        rig.stiffness = None
+        self._speed = min(goal.speed or limits.speed, limits.speed)
+        self._acceleration = limits.acceleration
+        self._metres_per_radian = limits.speed / limits.angular_speed
+        # A move may start under load, as after a probe, as long as it adds little.
+        unexpected = max(limits.free_force, vec.norm(state.force) + LOAD_ALLOWANCE)
+        self._max_force = goal.max_force or unexpected
+        self._complaint = (
+            f"The move passed its max_force of {goal.max_force:g} N"
+            if goal.max_force
+            else "A move that expects no contact hit something (to touch, use probe or max_force)"
+        )
+        self._turning = goal.turn
+        self._settling = 0.0
+
+    def step(self, state: State) -> Twist | Arrived:
+        body, k = self._body, self._metres_per_radian
+        if (force := vec.norm(state.force)) > self._max_force:
+            raise overload(self._complaint, force, state)
+        shift = vec.sub(self._position, body.position)
+        turn = vec.turn_between(body.rotation, self._rotation) if self._turning else vec.ZERO
+        left = max(vec.norm(shift), k * vec.norm(turn))
+        if left < 1e-7:
+            self._settling += PERIOD
+            behind = math.dist(state.position, self._position)
+            behind += k * vec.norm(vec.turn_between(state.rotation, self._rotation)) / 4
+            if behind < ARRIVED or self._settling > SETTLE_SECONDS:
+                return Arrived(position=state.position)
+            return STILL
+        present = max(vec.norm(body.linear), k * vec.norm(body.angular))
+        speed = min(
+            self._speed,
+            present + self._acceleration * PERIOD,
+            math.sqrt(2 * self._acceleration * left),
+            left / PERIOD,
+        )
+        return Twist(vec.scale(shift, speed / left), vec.scale(turn, speed / left))

@@ -1,0 +1,59 @@
+"""What the camera gives, and what is made of it."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from forca_core.pose import Array, Pose
+
+Intrinsics = tuple[float, float, float, float]
+"""fx, fy, cx, cy."""
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Colour, and depth aligned to it in millimetres, where 0 means no data."""
+
+    time: float
+    color: Array
+    depth_mm: Array
+    intrinsics: Intrinsics
+
+
+@dataclass(frozen=True)
+class Observation:
+    """`labels` gives each pixel the `id` of its entry in `segments`, or 0.
+
+    `segments` is plain data, because it crosses into the sandbox as JSON.
+    """
+
+    frame: Frame
+    camera: Pose
+    labels: Array
+    segments: dict[str, list[dict[str, Any]]]
+    obstacles: Array
+
+
+@cache
+def _rays(shape: tuple[int, int], intrinsics: Intrinsics) -> Array:
+    fx, fy, cx, cy = intrinsics
+    v, u = np.indices(shape, dtype=np.float32)
+    return np.dstack([(u - cx) / fx, (v - cy) / fy, np.ones_like(u)])
+
+
+def deproject(depth_mm: Array, intrinsics: Intrinsics, camera: Pose) -> Array:
+    """Each pixel's point in `world`; NaN where there is no depth."""
+    depth = np.where(depth_mm > 0, depth_mm * np.float32(0.001), np.float32(np.nan))
+    points = (_rays(depth.shape, intrinsics) * depth[..., None]).reshape(-1, 3)
+    world: Array = points @ camera.rotation.T.astype(np.float32)
+    world += camera.position.astype(np.float32)
+    return world.reshape(*depth.shape, 3)
+
+
+def project(points: Array, intrinsics: Intrinsics, camera: Pose) -> tuple[Array, Array, Array]:
+    """The column, row and depth of points in `world`."""
+    fx, fy, cx, cy = intrinsics
+    x, y, z = ((points - camera.position) @ camera.rotation).T
+    return fx * x / z + cx, fy * y / z + cy, z

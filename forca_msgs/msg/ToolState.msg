@@ -1,0 +1,12 @@
+# The tool's tip in `world`, at 500 Hz. The wrench is what the tool exerts, about its tip.
+std_msgs/Header header
+float64[6] joints
+geometry_msgs/Pose pose
+geometry_msgs/Vector3 velocity
+geometry_msgs/Wrench wrench
+geometry_msgs/Vector3 unfiltered_force
+# When the driver sent this wrench, in seconds on the wall clock.
+float64 sensed_at
+bool in_contact
+# Not 0: do not act on this state. The values are those of forca_core.state.Problem.
+uint8 problem

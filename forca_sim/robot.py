@@ -1,0 +1,109 @@
+"""MJCF for the UR5e and its tools, from the arm's real dimensions and masses."""
+
+import math
+
+import numpy as np
+
+from forca_core import vec
+from forca_core.config import Tool
+from forca_core.kinematics import UPPER_ARM_OFFSET, UR5E, Link
+from forca_sim.scene import spaced
+
+SERVO_LAG = 0.023
+"""Of the joint servos; a delay line makes up the rest of the arm's lag."""
+LINK_MASSES = (3.761, 8.058, 2.846, 1.37, 1.3, 0.365)
+JOINT_TORQUES = (150, 150, 150, 28, 28, 28)
+FINGERS = ("left_finger", "right_finger")
+FINGER_MASS = 0.04
+FINGER_HALF_SIZE = (0.004, 0.009, 0.0375)
+FINGER_END = 0.18
+BALL_RADIUS = 0.005
+
+_GREY, _BLUE, _DARK = "0.72 0.74 0.76 1", "0.45 0.66 0.82 1", "0.16 0.17 0.19 1"
+
+
+def arm(tool_name: str, tool: Tool, rng: np.random.Generator) -> str:
+    """Each link's body sits in the DH frame before its joint; `tool` sits in the last."""
+    xml = _tool(tool_name, tool, _placed(UR5E[-1]), rng)
+    for index in reversed(range(len(UR5E))):
+        link = UR5E[index]
+        place = _placed(UR5E[index - 1]) if index else 'euler="0 0 3.141592653589793"'
+        xml = f"""<body name="link{index}" {place} gravcomp="1">
+          <joint name="{link.joint}" axis="0 0 1" armature="{2 if index < 3 else 0.3}"/>
+          {_link_geoms(index, link)}{xml}</body>"""
+    return (
+        f'<geom type="cylinder" size="0.075 0.02" pos="0 0 0.02" rgba="{_DARK}" class="look"/>{xml}'
+    )
+
+
+def drives() -> str:
+    servos = "".join(
+        f'<position joint="{link.joint}" kp="{kp}" kv="{SERVO_LAG * kp}" forcerange="-{most} {most}"/>'
+        for link, kp, most in zip(UR5E, [40000] * 3 + [10000] * 3, JOINT_TORQUES, strict=True)
+    )
+    # One motor moves both fingers. A pull of F on this tendon is F on each finger, or 2F on one.
+    return f"""
+      <tendon><fixed name="opening">
+        <joint joint="left_finger" coef="1"/><joint joint="right_finger" coef="1"/>
+      </fixed></tendon>
+      <equality>
+        <joint joint1="left_finger" joint2="right_finger" solref="0.004 1" solimp="0.99 0.999 0.001"/>
+      </equality>
+      <actuator>{servos}
+        <position name="grip" tendon="opening" kp="20000" kv="200" forcerange="-20 20"/>
+      </actuator>
+      <sensor><force site="flange"/><torque site="flange"/></sensor>"""
+
+
+def _placed(link: Link) -> str:
+    half = link.alpha / 2
+    return f'pos="{link.a} 0 {link.d}" quat="{math.cos(half)} {math.sin(half)} 0 0"'
+
+
+def _link_geoms(index: int, link: Link) -> str:
+    beside = UPPER_ARM_OFFSET if index == 1 else 0.0
+    short = link.radius if index == len(UR5E) - 1 else 0.0
+    start, end = (0, 0, beside + (0.07 if index == 0 else 0)), (link.a, 0, link.d + beside - short)
+    kind = "look" if index == 0 else "robot"
+    xml = f"""<geom type="capsule" fromto="{spaced((*start, *end))}" size="{link.radius}"
+      mass="{LINK_MASSES[index]}" rgba="{_GREY if link.a else _BLUE}" class="{kind}"/>"""
+    for x in (0, link.a) if beside else ():
+        xml += f"""<geom type="cylinder" fromto="{x} 0 0 {x} 0 {beside + 0.05}" size="0.056"
+          mass="0" rgba="{_BLUE}" class="look"/>"""
+    return xml
+
+
+def _tool(name: str, tool: Tool, place: str, rng: np.random.Generator) -> str:
+    # The cell's file is a little off, as a measured payload is.
+    mass = tool.mass * rng.uniform(0.99, 1.01)
+    centre = vec.add(tool.centre_of_mass, vec.vec(rng.uniform(-0.001, 0.001, 3)))
+    finger_z = FINGER_END - FINGER_HALF_SIZE[2]
+    palm = mass - 2 * FINGER_MASS
+    palm_centre = vec.scale(
+        vec.sub(vec.scale(centre, mass), (0, 0, 2 * FINGER_MASS * finger_z)), 1 / palm
+    )
+    fingers = "".join(
+        f"""<body name="{finger}" pos="0 0 {finger_z}" gravcomp="1">
+          <joint name="{finger}" type="slide" axis="{side} 0 0" range="0 0.055" armature="1"
+                 solreflimit="0.004 1"/>
+          <geom name="{finger}" type="box" size="{spaced(FINGER_HALF_SIZE)}" mass="{FINGER_MASS}"
+                pos="{side * FINGER_HALF_SIZE[0]} 0 0" rgba="0.9 0.45 0.1 1" class="robot"/>
+        </body>"""
+        for finger, side in zip(FINGERS, (1, -1), strict=True)
+    )
+    return f"""<body name="tool" {place} gravcomp="1">
+      <inertial pos="{spaced(palm_centre)}" mass="{palm}" diaginertia="0.001 0.0025 0.0023"/>
+      <site name="flange"/><site name="tip" pos="0 0 {tool.length}"/>
+      <geom type="cylinder" fromto="0 0 -0.03 0 0 0.033" size="0.036" rgba="{_GREY}" class="robot"/>
+      <geom name="palm" type="box" size="0.073 0.025 0.036" pos="0 0 0.069" rgba="{_DARK}" class="robot"/>
+      {_attachment(name, tool)}{fingers}</body>"""
+
+
+def _attachment(name: str, tool: Tool) -> str:
+    if name == "gripper":
+        return ""
+    centre = tool.length - BALL_RADIUS
+    return f"""
+      <geom name="rod" type="capsule" fromto="0 0 0.105 0 0 {centre - 0.012}" size="0.003"
+            rgba="{_GREY}" class="robot"/>
+      <geom name="ball" size="{BALL_RADIUS}" pos="0 0 {centre}" rgba="0.8 0.1 0.1 1" class="look"/>"""

@@ -1,0 +1,1 @@
+"""What touches the cell: its nodes, the gripper driver, and the `robot` that programs see."""

@@ -1,0 +1,53 @@
+"""The tf tree: what forca adds to it, and what the twin publishes in the drivers' place."""
+
+from forca_core import vec
+from forca_core.config import CellConfig
+from forca_core.kinematics import BASE, UR5E
+from forca_core.state import Joints
+from forca_core.vec import IDENTITY, ZERO, Rot, Vec
+from forca_skills.wire import CAMERA_FRAME, SENSOR_FRAME, WORLD, Transform
+
+R_LINK_OPTICAL: Rot = ((0.0, -1.0, 0.0), (0.0, 0.0, -1.0), (1.0, 0.0, 0.0))
+P_LINK_OPTICAL: Vec = (0.0, -0.059, 0.0)
+LINKS = (
+    "shoulder_link",
+    "upper_arm_link",
+    "forearm_link",
+    "wrist_1_link",
+    "wrist_2_link",
+    "wrist_3_link",
+)
+
+DRIVERS_STATIC: list[Transform] = [
+    (WORLD, "base_link", ZERO, IDENTITY),
+    ("base_link", "base", ZERO, BASE),
+    ("base_link", "base_link_inertia", ZERO, BASE),
+    (LINKS[-1], "tool0", ZERO, IDENTITY),
+    ("tool0", SENSOR_FRAME, ZERO, IDENTITY),
+    ("camera_link", CAMERA_FRAME, P_LINK_OPTICAL, R_LINK_OPTICAL),
+]
+
+
+def cell_static(config: CellConfig) -> list[Transform]:
+    """The camera hangs from `camera_link`: its optical frame already has the driver as a parent."""
+    R_W_link = vec.compose(
+        vec.from_quaternion(config.camera.quaternion), vec.transpose(R_LINK_OPTICAL)
+    )
+    p_W_link = vec.sub(config.camera.position, vec.rotate(R_W_link, P_LINK_OPTICAL))
+    return [
+        ("tool0", "tool_tip", (0.0, 0.0, config.tool.length), IDENTITY),
+        (WORLD, "camera_link", p_W_link, R_W_link),
+    ]
+
+
+def arm_links(joints: Joints) -> list[Transform]:
+    """The frames of UR's description, which differ from the DH table's by a shift along each axis."""
+    links: list[Transform] = []
+    parent, a, tilt = "base_link_inertia", 0.0, IDENTITY
+    for name, link, angle in zip(LINKS, UR5E, joints, strict=True):
+        position = vec.add_scaled((a, 0.0, 0.0), tilt[2], link.d)
+        links.append(
+            (parent, name, position, vec.compose(tilt, vec.from_rotvec((0.0, 0.0, angle))))
+        )
+        parent, a, tilt = name, link.a, vec.from_rotvec((link.alpha, 0.0, 0.0))
+    return links

@@ -1,0 +1,1 @@
+"""The nodes next to the hardware. They translate; the core decides."""

@@ -1,0 +1,226 @@
+"""The controller at 500 Hz, with an action server for each skill."""
+
+import math
+import threading
+import time
+from array import array
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+import numpy as np
+from pydantic import ValidationError
+
+from forca_core.config import PERIOD
+from forca_core.control.controller import Controller
+from forca_core.errors import STOPPED_BY_PERSON, Halt, Rejected, cancelled, shutting_down
+from forca_core.goals import Move, Probe, Servo, Tighten, Timing
+from forca_core.skills.servo import ServoSkill
+from forca_core.state import Problem, State
+from forca_skills import topics, wire
+from forca_skills.ros.messages import Fields
+from forca_skills.ros.node import Goal, GraphNode, Reply
+from forca_skills.settings import HEARTBEAT_SECONDS, Settings
+
+FEEDBACK_SECONDS = 0.1
+CATCH_UP = 4
+"""After a longer stall, old states are dropped: serving them all would make the arm jump."""
+
+
+class Stopwatch:
+    """Which ticks got a command, and how soon."""
+
+    def __init__(self, started: float) -> None:
+        self._started = self._last = started
+        self._worst_gap = 0.0
+        self._latencies = array("d")
+
+    def served(self, tick: float, sensed_at: float) -> None:
+        self._latencies.append(time.time() - sensed_at)
+        self._worst_gap, self._last = max(self._worst_gap, tick - self._last), tick
+
+    def timing(self) -> Timing:
+        p50, p99 = np.percentile(self._latencies or [0.0], (50, 99))
+        ticks = round((self._last - self._started) / PERIOD)
+        return Timing(
+            ticks=ticks, served=len(self._latencies), worst_gap=round(self._worst_gap, 6),
+            latency_p50=round(p50, 6), latency_p99=round(p99, 6),
+        )  # fmt: skip
+
+
+class SkillsNode(GraphNode):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__("skills")
+        self._timeouts = settings.cell.timeouts
+        self._controller, self._lock = Controller(settings.cell), threading.RLock()
+        self._state: State | None = None
+        self._state_heard = self._runner_heard = 0.0
+        self._needs_runner = False
+        self._stopwatch = Stopwatch(0.0)
+        self._one_goal = threading.Lock()
+        self._skill_over = threading.Event()
+        self._states = self.inbox(topics.STATE, 2 * CATCH_UP)
+        self._setpoints, self._heartbeats = (
+            self.inbox(topics.SETPOINT),
+            self.inbox(topics.HEARTBEAT),
+        )
+        self._command = self.publisher(topics.COMMANDS)
+        self._publish_event, self._publish_halt = (
+            self.publisher(topics.EVENTS),
+            self.publisher(topics.HALTS),
+        )
+        for endpoint, kind in ((topics.MOVE, Move), (topics.PROBE, Probe), (topics.SERVO, Servo)):
+            self.serve_action(endpoint, partial(self._perform, kind))
+        self.serve(topics.ENGAGE, lambda request: self._engage(request["time_limit"], runner=True))
+        self.serve(topics.RELEASE, self._release)
+        self.serve(
+            topics.TIGHTEN, lambda request: self._controller.guard.tighten(Tighten(**request))
+        )
+        self.serve(topics.SET_OBSTACLES, self._set_obstacles)
+        self.serve(topics.STOP, lambda _: self._halt(Halt("stopped", STOPPED_BY_PERSON)))
+        self.serve(topics.CLEAR_FAULT, lambda _: self._controller.clear_fault())
+
+    def run(self) -> None:
+        controller, until = self._controller, math.inf
+        while until == math.inf or (
+            controller.engaged and controller.busy and time.monotonic() < until
+        ):
+            self._states.wait(0.02)
+            waiting = list(self._states)
+            with self._lock:
+                if until == math.inf and self.stopping.is_set():
+                    until = time.monotonic() + 0.5
+                    self._halt(shutting_down())
+                for data in waiting if len(waiting) <= CATCH_UP else waiting[-1:]:
+                    self._tick(*wire.read_tool_state(data))
+                if waiting:
+                    self._state_heard = time.monotonic()
+                elif time.monotonic() - self._state_heard > self._timeouts.sensor:
+                    self._halt(Halt("fault", "ft_monitor sends no state: it is dead or frozen."))
+                self._report()
+        with self._lock:
+            controller.release()
+            self._report()
+
+    def _tick(self, state: State, sensed_at: float) -> None:
+        controller = self._controller
+        self._state = state
+        if not controller.engaged:
+            return
+        if isinstance(controller.skill, ServoSkill) and (data := self._setpoints.latest()):
+            try:
+                controller.follow(wire.read_setpoint(data))
+            except ValidationError:
+                controller.stop(Halt("stopped", "A setpoint holds NaN or infinity.", relieve=True))
+        if command := controller.step(state, paused=self._runner_late(state.time)):
+            self._command(wire.command(command))
+            self._stopwatch.served(state.time, sensed_at)
+
+    def _runner_late(self, now: float) -> bool:
+        if not self._needs_runner or now - self._runner_heard < HEARTBEAT_SECONDS:
+            return False
+        if self._heartbeats.latest():
+            self._runner_heard = now
+        elif now - self._runner_heard > self._timeouts.runner:
+            self._controller.stop(
+                Halt("fault", "The runner's heartbeat stopped: it is dead or frozen.")
+            )
+        return now - self._runner_heard > self._timeouts.pause + HEARTBEAT_SECONDS
+
+    def _report(self) -> None:
+        controller = self._controller
+        while controller.events:
+            event = controller.events.pop(0)
+            self._publish_event(data := wire.event(event))
+            if controller.halt and event.kind == controller.halt.status:
+                self._publish_halt(data)
+        if not (controller.skill or controller.arm.moving or self._skill_over.is_set()):
+            self._skill_over.set()
+
+    def _halt(self, halt: Halt) -> None:
+        with self._lock:
+            if self._controller.engaged:
+                self._controller.stop(halt)
+
+    def _fresh_state(self) -> State:
+        if self._state is None or time.monotonic() - self._state_heard > self._timeouts.sensor:
+            raise Halt("fault", Problem.WRENCH_SILENT.describe())
+        return self._state
+
+    def _engage(self, time_limit: float, *, runner: bool) -> None:
+        with self._lock:
+            if self.stopping.is_set():
+                raise shutting_down()
+            if self._controller.engaged and self._controller.busy:
+                raise Halt("fault", "Someone else is moving the arm.")
+            state = self._fresh_state()
+            self._controller.engage(state, time_limit or math.inf)
+            self._needs_runner, self._runner_heard = runner, state.time
+            self._stopwatch = Stopwatch(state.time)
+
+    def _release(self, request: Fields) -> Reply:
+        controller = self._controller
+        if request["status"] not in ("completed", ""):
+            self._halt(Halt(request["status"], request["reason"], relieve=request["relieve"]))
+        with self._lock:
+            controller.abandon()
+        while controller.engaged and controller.busy:
+            time.sleep(0.01)
+        with self._lock:
+            controller.release()
+            halt = (
+                {"status": controller.halt.status, "reason": controller.halt.reason}
+                if controller.halt
+                else {}
+            )
+            return self._stopwatch.timing().model_dump() | halt
+
+    def _set_obstacles(self, request: Fields) -> None:
+        obstacles = np.frombuffer(request["obstacles"], np.float32)
+        if len(obstacles) % 6 or not np.isfinite(obstacles).all():
+            raise Rejected("Obstacles need six finite values a point.")
+        with self._lock:
+            self._controller.guard.governor.see(obstacles.reshape(-1, 6))
+
+    def _perform(self, kind: type[Move | Probe | Servo], goal: Goal) -> Reply:
+        controller, wish = self._controller, kind(**goal.fields)
+        with self._holding_the_arm():
+            skill = controller.prepare(wish, self._fresh_state())
+            with self._lock:
+                self._setpoints.latest()
+                controller.start(skill)
+                self._skill_over.clear()
+                goal.on_cancel = partial(self._abandon, skill)
+                if goal.cancel.is_set():
+                    controller.abandon()
+            while self._state:
+                goal.feedback(position=self._state.position, force=self._state.force)
+                if self._skill_over.wait(FEEDBACK_SECONDS):
+                    break
+            if controller.halt:
+                raise controller.halt
+            if controller.outcome is None and kind is not Servo:
+                raise cancelled()
+            return controller.outcome.model_dump() if controller.outcome else None
+
+    def _abandon(self, skill: object) -> None:
+        with self._lock:
+            if self._controller.skill is skill:
+                self._controller.abandon()
+
+    @contextmanager
+    def _holding_the_arm(self) -> Iterator[None]:
+        """A goal from outside a rollout holds the arm just for itself."""
+        if not self._one_goal.acquire(timeout=0.2):
+            raise Rejected("Another skill is running. Wait for it, or cancel it.")
+        alone = not self._controller.engaged
+        try:
+            if alone:
+                self._engage(0.0, runner=False)
+                # What the camera saw for the last rollout may no longer be so.
+                self._controller.guard.governor.see(None)
+            yield
+        finally:
+            if alone:
+                self._release({"status": "completed"})
+            self._one_goal.release()

@@ -1,0 +1,171 @@
+"""The `robot` that a program is given. Its docstrings are the reference that the model reads."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from forca_core.pose import Array, Pose, numbers
+from forca_skills.program.channel import plain
+from forca_skills.program.link import Link
+from forca_skills.program.readings import Contact, Grasp, Tick, felt
+from forca_skills.program.scene import Scene
+
+
+class Gripper:
+    """`robot.gripper`. Both fingers move together about the tip, and the arm does not give way:
+
+    closing on a fixed thing that is off centre loads the arm with up to twice `force`.
+    """
+
+    def __init__(self, link: Link) -> None:
+        self._link = link
+
+    def open(self, width: float = 0.11, speed: float = 0.1) -> Grasp:
+        """Move the fingers to `width`, at most 0.11 m."""
+        return self._grip(width, 10.0, speed)
+
+    def close(self, force: float = 20.0, speed: float = 0.05) -> Grasp:
+        """Close, and keep pressing with `force` on each finger (2.5 to 40 N)."""
+        return self._grip(0.0, force, speed)
+
+    @property
+    def width(self) -> float:
+        return Grasp(**self._link.ask("fingers")).width
+
+    @property
+    def holding(self) -> bool:
+        return Grasp(**self._link.ask("fingers")).holding
+
+    def _grip(self, width: float, force: float, speed: float) -> Grasp:
+        goal = {"width": float(width), "force": float(force), "speed": float(speed)}
+        return Grasp(**self._link.ask("grip", goal=goal))
+
+
+class Robot:
+    """Units are SI. Vectors are in `world` (z up), and positions are those of the tool's tip.
+
+    Every call returns when its motion is over.
+    """
+
+    gripper: Gripper
+    memory: dict[str, Any]
+    """JSON data that lasts from one rollout of a run to the next."""
+
+    def __init__(self, link: Link, memory: dict[str, Any]) -> None:
+        self._link = link
+        self.gripper = Gripper(link)
+        self.memory = memory
+
+    @property
+    def time(self) -> float:
+        """Seconds since the rollout began. Use this and `wait`, not the `time` module."""
+        return float(self._link.ask("sense")["time"])
+
+    @property
+    def position(self) -> Array:
+        return self.pose.position
+
+    @property
+    def pose(self) -> Pose:
+        return Tick(self._link.ask("sense"), 0.0).pose
+
+    @property
+    def force(self) -> Array:
+        """What the tool exerts, without its own weight; noise is about 0.15 N."""
+        return np.array(felt(self._link.ask("sense"), "force"))
+
+    @property
+    def torque(self) -> Array:
+        """What the tool exerts, about its tip."""
+        return np.array(felt(self._link.ask("sense"), "torque"))
+
+    def observe(self) -> Scene:
+        """Look with the camera. The guard slows the tool to 20 mm/s towards what has been seen."""
+        return Scene(self._link.ask("observe"))
+
+    def move_to(
+        self, pose: Pose | ArrayLike, speed: float | None = None, max_force: float | None = None
+    ) -> None:
+        """Move in a straight line to a `Pose`, or to a position with the present orientation.
+
+        The path is checked for reach and workspace, but does not go round things: use waypoints.
+        Unexpected contact stops the rollout. To push or pull, give the `max_force` to stop at.
+        """
+        if not isinstance(pose, Pose):
+            self._move(speed, max_force, position=numbers(pose, "pose").tolist())
+            return
+        position = numbers(pose.position, "pose.position").tolist()
+        quaternion = numbers(pose.quaternion, "pose.quaternion", 4).tolist()
+        self._move(speed, max_force, position=position, quaternion=quaternion, turn=True)
+
+    def move_by(
+        self, offset: ArrayLike, speed: float | None = None, max_force: float | None = None
+    ) -> None:
+        """Like `move_to`, by (dx, dy, dz) in `world`."""
+        self._move(speed, max_force, position=numbers(offset, "offset").tolist(), relative=True)
+
+    def probe(
+        self, direction: ArrayLike, distance: float, force: float = 3.0, speed: float | None = None
+    ) -> Contact:
+        """Advance by at most `distance`, until the tool presses with `force`, and stay in contact.
+
+        It finds the surface to about 0.1 mm. `speed` defaults to 6 mm/s, and is at most 20 mm/s.
+        """
+        goal = {
+            "direction": numbers(direction, "direction").tolist(),
+            "distance": float(distance),
+            "force": float(force),
+            "speed": _optional(speed, "speed"),
+        }
+        touch = self._link.ask("probe", goal=goal)
+        position, exerted = np.array(touch["position"]), np.array(touch["force"])
+        return Contact(touch["touched"], position, touch["stiffness"], exerted)
+
+    def servo(self, rate: float = 100) -> Iterator[Tick]:
+        """Your own control loop, at 10 to 500 Hz: read each `Tick`, command it, `break` to end.
+
+        The arm answers about 35 ms late. After the loop it holds its position, and any load.
+        """
+        goal = {"rate": float(rate)}
+        state = self._link.ask("servo", goal=goal, setpoint=None)
+        started = state["time"]
+        try:
+            while True:
+                tick = Tick(state, started)
+                yield tick
+                state = self._link.ask("servo", goal=goal, setpoint=tick._setpoint)
+        except GeneratorExit:
+            self._link.tell("end_servo")
+
+    def wait(self, seconds: float) -> None:
+        """Hold still."""
+        self._link.ask("wait", seconds=float(seconds))
+
+    def zero(self) -> None:
+        """Zero the force sensor, at rest and clear of everything. Each reset does this too."""
+        self._link.ask("zero")
+
+    def limit(
+        self, force: float | None = None, torque: float | None = None, speed: float | None = None
+    ) -> None:
+        """Tighten the guard's limits for the rest of the rollout. They cannot be raised."""
+        wishes = {"force": force, "torque": torque, "speed": speed}
+        self._link.ask("tighten", goal={name: _optional(v, name) for name, v in wishes.items()})
+
+    def note(self, text: str, /, **values: Any) -> None:
+        """Put a remark, with any values, on the rollout's timeline. `print` works too."""
+        self._link.tell("note", text=plain(str(text)), values=plain(values))
+
+    def _move(self, speed: float | None, max_force: float | None, **goal: Any) -> None:
+        goal |= {"speed": _optional(speed, "speed"), "max_force": _optional(max_force, "max_force")}
+        self._link.ask("move", goal=goal)
+
+
+def _optional(value: float | None, name: str) -> float:
+    if value is None:
+        return 0.0
+    if not float(value) > 0:
+        raise ValueError(f"{name} must be a positive number, not {value}.")
+    return float(value)

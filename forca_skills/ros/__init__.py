@@ -1,0 +1,1 @@
+"""The little that forca adds to rclpy."""

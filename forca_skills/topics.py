@@ -1,0 +1,91 @@
+"""Every topic, service and action of the graph."""
+
+from typing import Literal, NamedTuple
+
+
+class Topic(NamedTuple):
+    """`recorded` is its name in a bag. No node listens there, so a replay can move nothing."""
+
+    name: str
+    type: str
+    delivery: Literal["driver", "stream", "command", "reliable", "latched"]
+    recorded: str = ""
+
+
+class Endpoint(NamedTuple):
+    name: str
+    type: str
+
+
+_CAMERA = "/camera/camera"
+_IMAGE, _COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
+_WRENCH, _TF = "geometry_msgs/msg/WrenchStamped", "tf2_msgs/msg/TFMessage"
+_INFO, _ARRAY = "sensor_msgs/msg/CameraInfo", "std_msgs/msg/Float64MultiArray"
+
+# The drivers' own.
+JOINTS = Topic("/joint_states", "sensor_msgs/msg/JointState", "driver", "/recorded/joint_states")
+RAW_WRENCH = Topic(
+    "/force_torque_sensor_broadcaster/wrench", _WRENCH, "driver", "/recorded/wrench_raw"
+)
+COMMANDS = Topic(
+    "/forward_position_controller/commands", _ARRAY, "command", "/recorded/joint_commands"
+)
+TCP_POSE = Topic("/tcp_pose_broadcaster/pose", "geometry_msgs/msg/PoseStamped", "driver")
+SPEED_SCALING = Topic(
+    "/speed_scaling_state_broadcaster/speed_scaling", "std_msgs/msg/Float64", "driver"
+)
+PROGRAM_RUNNING = Topic(
+    "/io_and_status_controller/robot_program_running", "std_msgs/msg/Bool", "latched"
+)
+COLOR = Topic(f"{_CAMERA}/color/image_raw", _IMAGE, "driver")
+COLOR_INFO = Topic(f"{_CAMERA}/color/camera_info", _INFO, "driver", "/recorded/camera/camera_info")
+DEPTH = Topic(f"{_CAMERA}/aligned_depth_to_color/image_raw", _IMAGE, "driver")
+DEPTH_INFO = Topic(f"{_CAMERA}/aligned_depth_to_color/camera_info", _INFO, "driver")
+TF = Topic("/tf", _TF, "reliable", "/tf")
+TF_STATIC = Topic("/tf_static", _TF, "latched", "/tf_static")
+ZERO_SENSOR = Endpoint("/io_and_status_controller/zero_ftsensor", "std_srvs/srv/Trigger")
+
+# forca's.
+STATE = Topic("/forca/ft_monitor/state", "forca_msgs/msg/ToolState", "stream")
+SETPOINT = Topic(
+    "/forca/skills/setpoint", "forca_msgs/msg/Setpoint", "stream", "/recorded/setpoints"
+)
+HEARTBEAT = Topic("/forca/runner/heartbeat", "std_msgs/msg/Empty", "stream")
+EVENTS = Topic("/forca/events", "forca_msgs/msg/Event", "reliable", "/recorded/events")
+HALTS = Topic("/forca/skills/halts", "forca_msgs/msg/Event", "reliable")
+FINGERS = Topic("/forca/gripper/fingers", "forca_msgs/msg/Fingers", "stream", "/recorded/fingers")
+JPEG = Topic(
+    "/forca/perception/color/compressed",
+    _COMPRESSED,
+    "reliable",
+    "/recorded/camera/color/compressed",
+)
+DEPTH_PNG = Topic(
+    "/forca/perception/depth/compressed",
+    _COMPRESSED,
+    "reliable",
+    "/recorded/camera/depth/compressed",
+)
+
+# Only in bags.
+WRENCH = Topic("", _WRENCH, "stream", "/recorded/wrench")
+TOOL_POSE = Topic("", "geometry_msgs/msg/PoseStamped", "stream", "/recorded/tool_pose")
+SOURCE = Topic("", "std_msgs/msg/String", "latched", "/recorded/program")
+
+ZERO = Endpoint("/forca/ft_monitor/zero", "forca_msgs/srv/Zero")
+OBSERVE = Endpoint("/forca/perception/observe", "forca_msgs/srv/Observe")
+MOVE = Endpoint("/forca/skills/move", "forca_msgs/action/Move")
+PROBE = Endpoint("/forca/skills/probe", "forca_msgs/action/Probe")
+SERVO = Endpoint("/forca/skills/servo", "forca_msgs/action/Servo")
+ENGAGE = Endpoint("/forca/skills/engage", "forca_msgs/srv/Engage")
+RELEASE = Endpoint("/forca/skills/release", "forca_msgs/srv/Release")
+TIGHTEN = Endpoint("/forca/skills/tighten", "forca_msgs/srv/Tighten")
+SET_OBSTACLES = Endpoint("/forca/skills/set_obstacles", "forca_msgs/srv/SetObstacles")
+STOP = Endpoint("/forca/skills/stop", "std_srvs/srv/Trigger")
+CLEAR_FAULT = Endpoint("/forca/skills/clear_fault", "std_srvs/srv/Trigger")
+GRIP = Endpoint("/forca/gripper/grip", "forca_msgs/action/Grip")
+RECORD = Endpoint("/forca/recorder/record", "forca_msgs/srv/Record")
+RESET = Endpoint("/forca/cell/reset", "std_srvs/srv/Trigger")
+PREPARE = Endpoint("/forca/runner/prepare", "forca_msgs/action/Prepare")
+RUN_PROGRAM = Endpoint("/forca/runner/run_program", "forca_msgs/action/RunProgram")
+RUN_TASK = Endpoint("/forca/agent/run_task", "forca_msgs/action/RunTask")

@@ -1,0 +1,213 @@
+"""Messages as CDR bytes, with no ROS: the graph publishes these, and bags store them.
+
+The 500 Hz ones have a fixed layout, which `struct` packs ten times faster than a general encoder.
+"""
+
+import struct
+from collections.abc import Iterable, Sequence
+from functools import cache
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
+
+from forca_core import vec
+from forca_core.goals import Grasp, Setpoint
+from forca_core.kinematics import JOINT_NAMES
+from forca_core.pose import Array
+from forca_core.state import Event, Joints, Problem, State
+from forca_core.vision.observation import Intrinsics
+from forca_skills.share import share
+
+WORLD = "world"
+CAMERA_FRAME = "camera_color_optical_frame"
+SENSOR_FRAME = "tool0_controller"
+
+_CDR = b"\x00\x01\x00\x00"
+_STAMP = struct.Struct("<4xiI")
+_PROBLEMS = tuple(Problem)
+
+Transform = tuple[str, str, vec.Vec, vec.Rot]
+"""Parent, child, and the child's pose in the parent."""
+
+
+@cache
+def typestore() -> Typestore:
+    store = get_typestore(Stores.ROS2_JAZZY)
+    for file in (share() / "forca_msgs" / "msg").glob("*.msg"):
+        store.register(get_types_from_msg(file.read_text(), f"forca_msgs/msg/{file.stem}"))
+    return store
+
+
+def decode(data: bytes, type_name: str) -> Any:
+    return typestore().deserialize_cdr(data, type_name)
+
+
+def stamp_ns(data: bytes) -> int:
+    """The stamp of any message that starts with a header."""
+    seconds, nanoseconds = _STAMP.unpack_from(data)
+    return int(seconds * 1_000_000_000 + nanoseconds)
+
+
+def to_ns(time: float) -> int:
+    return round(time * 1e6) * 1000
+
+
+def _aligned(data: bytes, to: int) -> bytes:
+    return data + bytes(-len(data) % to)
+
+
+def _string(text: str) -> bytes:
+    return _aligned(struct.pack("<I", len(text) + 1) + text.encode() + b"\0", 4)
+
+
+class Stamped:
+    """A header with a fixed frame, any further constant bytes, then fields that start 8-aligned."""
+
+    def __init__(self, frame: str, fields: str, constant: bytes = b"") -> None:
+        self._constant = _aligned(_string(frame) + constant, 8)
+        self._struct = struct.Struct(f"<4siI{len(self._constant)}s{fields}")
+        self.offset = 12 + len(self._constant)
+
+    def pack(self, ns: int, *values: object) -> bytes:
+        return self._struct.pack(_CDR, *divmod(ns, 1_000_000_000), self._constant, *values)
+
+    def unpack(self, data: bytes) -> tuple[float, tuple[Any, ...]]:
+        values = self._struct.unpack_from(data)
+        return values[1] + values[2] * 1e-9, values[4:]
+
+
+_SIX = struct.pack("<I", 6)
+_NAMES = sorted(JOINT_NAMES)
+_ALPHABETICAL = itemgetter(*map(JOINT_NAMES.index, _NAMES))
+_JOINTS = Stamped("base_link", "6dI4x6dI", _SIX + b"".join(map(_string, _NAMES)) + _SIX)
+_STATE = Stamped(WORLD, "26d?B")
+_FINGERS = Stamped("tool0", "d?")
+_COMMAND = struct.Struct("<4s8xI4x6d")
+_SETPOINT = struct.Struct("<4s9d")
+RAW_WRENCH = Stamped(SENSOR_FRAME, "6d")
+WRENCH = Stamped(WORLD, "6d")
+POSE = Stamped(WORLD, "7d")
+POSE_IN_BASE = Stamped("base", "7d")
+EMPTY = _CDR + bytes(4)
+
+
+def joint_state(ns: int, joints: Joints, speeds: Joints) -> bytes:
+    """In alphabetical order, as the real broadcaster sends it."""
+    return _JOINTS.pack(ns, *_ALPHABETICAL(joints), 6, *_ALPHABETICAL(speeds), 0)
+
+
+def command(joints: Joints) -> bytes:
+    return _COMMAND.pack(_CDR, 6, *joints)
+
+
+def tool_state(state: State, sensed_at: float) -> bytes:
+    time, joints, position, rotation, velocity, force, torque, unfiltered, touching, problem = state
+    motion = (*joints, *position, *vec.to_quaternion(rotation), *velocity)
+    return _STATE.pack(
+        to_ns(time), *motion, *force, *torque, *unfiltered, sensed_at, touching, problem
+    )
+
+
+def read_tool_state(data: bytes) -> tuple[State, float]:
+    time, v = _STATE.unpack(data)
+    rotation, problem = vec.from_quaternion(v[9:13]), _PROBLEMS[v[27]]
+    state = State(
+        time, v[:6], v[6:9], rotation, v[13:16], v[16:19], v[19:22], v[22:25], v[26], problem
+    )
+    return state, v[25]
+
+
+def setpoint(value: Setpoint) -> bytes:
+    return _SETPOINT.pack(_CDR, *value.velocity, *value.angular, *value.press)
+
+
+def read_setpoint(data: bytes) -> Setpoint:
+    v = _SETPOINT.unpack_from(data)
+    return Setpoint(velocity=v[1:4], angular=v[4:7], press=v[7:10])
+
+
+def fingers(time: float, grasp: Grasp) -> bytes:
+    return _FINGERS.pack(to_ns(time), grasp.width, grasp.holding)
+
+
+def read_fingers(data: bytes) -> Grasp:
+    width, holding = _FINGERS.unpack(data)[1]
+    return Grasp(width=width, holding=holding)
+
+
+def _new(type_name: str, *fields: object) -> Any:
+    return typestore().types[type_name](*fields)
+
+
+def _encode(type_name: str, *fields: object) -> bytes:
+    return bytes(typestore().serialize_cdr(_new(type_name, *fields), type_name))
+
+
+def _header(time: float, frame: str) -> Any:
+    stamp = _new("builtin_interfaces/msg/Time", *divmod(to_ns(time), 1_000_000_000))
+    return _new("std_msgs/msg/Header", stamp, frame)
+
+
+def text(value: str) -> bytes:
+    return _encode("std_msgs/msg/String", value)
+
+
+def event(value: Event) -> bytes:
+    # A NUL would end the string early for every C reader.
+    clean = value.text.replace("\0", "\ufffd")
+    return _encode("forca_msgs/msg/Event", _header(value.time, ""), value.kind, clean, value.line)
+
+
+def read_event(data: bytes) -> Event:
+    message = decode(data, "forca_msgs/msg/Event")
+    return Event(stamp_ns(data) * 1e-9, message.kind, message.text, message.line)
+
+
+def image(time: float, pixels: Array) -> bytes:
+    height, width = pixels.shape[:2]
+    encoding, data = "rgb8" if pixels.ndim == 3 else "16UC1", pixels.reshape(-1).view(np.uint8)
+    header = _header(time, CAMERA_FRAME)
+    return _encode(
+        "sensor_msgs/msg/Image", header, height, width, encoding, 0, len(data) // height, data
+    )
+
+
+def read_image(data: bytes) -> Array:
+    message = decode(data, "sensor_msgs/msg/Image")
+    rows: Array = message.data.reshape(message.height, message.step)
+    if message.encoding == "rgb8":
+        return rows[:, : 3 * message.width].reshape(message.height, message.width, 3)
+    if message.encoding == "16UC1":
+        return rows.view(np.uint16)[:, : message.width]
+    raise ValueError(f"The camera sends {message.encoding}; forca needs rgb8 and 16UC1.")
+
+
+def compressed(time: float, kind: str, data: bytes) -> bytes:
+    header = _header(time, CAMERA_FRAME)
+    return _encode("sensor_msgs/msg/CompressedImage", header, kind, np.frombuffer(data, np.uint8))
+
+
+def camera_info(time: float, shape: Sequence[int], intrinsics: Intrinsics) -> bytes:
+    fx, fy, cx, cy = intrinsics
+    projection = np.array([[fx, 0, cx, 0], [0, fy, cy, 0], [0, 0, 1, 0]])
+    matrices = (np.zeros(5), projection[:, :3].ravel(), np.eye(3).ravel(), projection.ravel())
+    whole = _new("sensor_msgs/msg/RegionOfInterest", 0, 0, 0, 0, False)
+    header = _header(time, CAMERA_FRAME)
+    return _encode(
+        "sensor_msgs/msg/CameraInfo", header, *shape[:2], "plumb_bob", *matrices, 0, 0, whole
+    )
+
+
+def transforms(time: float, links: Iterable[Transform]) -> bytes:
+    stamped = []
+    for parent, child, position, rotation in links:
+        shift = _new("geometry_msgs/msg/Vector3", *position)
+        turn = _new("geometry_msgs/msg/Quaternion", *vec.to_quaternion(rotation))
+        pose = _new("geometry_msgs/msg/Transform", shift, turn)
+        stamped.append(
+            _new("geometry_msgs/msg/TransformStamped", _header(time, parent), child, pose)
+        )
+    return _encode("tf2_msgs/msg/TFMessage", stamped)

@@ -1,0 +1,48 @@
+"""ros2 launch forca bringup.launch.py [cell:=twin|FILE] [task:=drawer]"""
+
+from pathlib import Path
+
+from launch import LaunchContext, LaunchDescription
+from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction, Shutdown
+
+from forca_cli.graph import interfaces
+from forca_cli.graph.network import Domain
+from forca_cli.graph.plan import plan
+from forca_cli.options import prepare
+
+ARGUMENTS = {
+    "cell": ("twin", "twin, or a cell's file"),
+    "task": ("drawer", "a built-in task, or a task's file"),
+    "seed": ("0", "of the twin's world"),
+    "model": ("default", "needs OPENAI_API_KEY or OPENAI_BASE_URL"),
+    "out": ("runs", "where run folders go"),
+}
+
+
+def start_nodes(context: LaunchContext) -> list[ExecuteProcess]:
+    given = context.launch_configurations
+    model = None if given["model"] == "default" else given["model"]
+    setup = prepare(
+        given["task"], given["cell"], seed=int(given["seed"]), model=model, out=Path(given["out"])
+    )
+    interfaces.activate()
+    domain = Domain(private=False)
+    context.extend_globals({"forca_domain": domain})  # It is held for as long as the launch lives.
+    return [
+        ExecuteProcess(
+            cmd=process.argv,
+            name=process.name,
+            env=dict(process.environment),
+            output="screen",
+            on_exit=Shutdown(reason=f"{process.name} ended"),
+        )
+        for process in plan(setup.cell, setup.hidden, setup.assignment, domain)
+    ]
+
+
+def generate_launch_description() -> LaunchDescription:
+    arguments = [
+        DeclareLaunchArgument(name, default_value=default, description=description)
+        for name, (default, description) in ARGUMENTS.items()
+    ]
+    return LaunchDescription([*arguments, OpaqueFunction(function=start_nodes)])

@@ -1,0 +1,39 @@
+from pathlib import Path
+
+from setuptools import find_namespace_packages, setup
+
+SHARED = ("config", "launch", "forca_msgs")
+CODE = ("forca_agent", "forca_cli", "forca_core", "forca_sim", "forca_skills")
+
+
+def pinned(name: str) -> list[str]:
+    lines = Path("requirements", f"{name}.txt").read_text().splitlines()
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+setup(
+    name="forca",
+    version="0.1.0",
+    description="Force-aware robot programs, written and revised by a language model, on ROS 2",
+    long_description=Path("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="Apache-2.0",
+    python_requires=">=3.11",
+    packages=find_namespace_packages(
+        include=[f"{name}*" for name in CODE], exclude=["*.__pycache__"]
+    ),
+    package_data={"forca_agent.prompts": ["*.md"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/forca"]),
+        ("share/forca", ["package.xml"]),
+        *(
+            (f"share/forca/{file.parent}", [str(file)])
+            for folder in SHARED
+            for file in sorted(Path(folder).rglob("*"))
+            if file.is_file() and file.suffix != ".pyc"
+        ),
+    ],
+    install_requires=pinned("base") + pinned("ros"),
+    extras_require={"dev": pinned("dev")},
+    entry_points={"console_scripts": ["forca = forca_cli.main:main"]},
+)
