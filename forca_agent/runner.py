@@ -25,7 +25,7 @@ class Runner:
         self._cell, self._config = cell, config
         self._in_use = threading.Lock()
         self._passed: tuple[tuple[str, bool, float], list[Finding]] | None = (
-            earlier and earlier._passed
+            earlier._passed if earlier else None
         )
 
     def prepare(self) -> View:

@@ -59,6 +59,7 @@ class Session:
         self._printed: list[str] = []
         self._output = self._notes = 0
         self._answered = time.monotonic()
+        self._starved: float | None = None
         self.line = 0
         self.late_ticks = 0
         self.done: Done | None = None
@@ -98,15 +99,20 @@ class Session:
         timeouts = self._config.timeouts
         while True:
             self._body.raise_if_halted()
+            request = self._sandbox.receive(POLL_SECONDS)
             silent = time.monotonic() - self._answered
-            if self._servo and silent > timeouts.tick:
-                raise went_silent(timeouts.tick)
-            if silent > timeouts.thinking:
-                raise CapBroken(
-                    f"The program ran for {timeouts.thinking:g} s without a call to the robot. "
-                    "Make every loop end."
-                )
-            if request := self._sandbox.receive(POLL_SECONDS):
+            if silent > POLL_SECONDS and self._starved is None:
+                self._starved = self._sandbox.starved()
+            elif self._starved is not None and not isinstance(request, WithGoal | Wait | Done):
+                silent -= self._sandbox.starved() - self._starved
+                if self._servo and silent > timeouts.tick:
+                    raise went_silent(timeouts.tick)
+                if silent > timeouts.thinking:
+                    raise CapBroken(
+                        f"The program ran for {timeouts.thinking:g} s without a call to the robot. "
+                        "Make every loop end."
+                    )
+            if request is not None:
                 return request
 
     def _handle(self, request: AnyRequest) -> None:
@@ -130,7 +136,7 @@ class Session:
         self._sandbox.send(reply, arrays)
         # Inside a servo loop, only a tick shows that the program is alive.
         if not self._servo or request.call == "servo":
-            self._answered = time.monotonic()
+            self._answered, self._starved = time.monotonic(), None
 
     def _answer(self, request: AnyRequest) -> Reply:
         body = self._body
@@ -207,7 +213,7 @@ class Session:
             self._servo = None
             self._body.log("stroke_end", f"at {vec.show(self._body.sense().position)}", self.line)
             self._body.end_servo()
-            self._answered = time.monotonic()
+            self._answered, self._starved = time.monotonic(), None
 
     def _state(self, state: State) -> Reply:
         reply = {

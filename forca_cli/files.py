@@ -67,6 +67,8 @@ def load_task(name: str, settings: list[str] | None = None, say: str | None = No
 
 def load_cell(name: str, tool: str) -> CellConfig:
     fields = _read_yaml(share() / "config" / "cells" / "twin.yaml")
+    tools = sorted((share() / "config" / "tools").glob("*.yaml"))
+    fields["tools"] = {file.stem: _read_yaml(file) for file in tools}
     if name != "twin":
         given = _read_yaml(Path(name))
         if str(given.get("kind")).lower() != "twin":

@@ -9,7 +9,7 @@ from forca_cli.files import load_cell, load_task
 from forca_cli.twin.hidden import Hidden
 from forca_core.config import CellConfig
 from forca_core.errors import BadInput
-from forca_sim.tasks import SCENES
+from forca_sim.tasks import scene_class
 
 DEFAULT_MODEL = "gpt-5.4"
 
@@ -28,7 +28,7 @@ def prepare(
 ) -> Setup:  # fmt: skip
     loaded = load_task(task, conditions, say)
     config = load_cell(cell, loaded.tool)
-    SCENES[loaded.brief.name].validate(loaded.conditions)
+    scene_class(loaded.brief.name).validate(loaded.conditions)
     hidden = Hidden(scene=loaded.brief.name, conditions=loaded.conditions, seed=seed)
     assignment = Assignment(
         brief=loaded.brief,

@@ -9,7 +9,7 @@ import numpy as np
 from forca_core.config import PERIOD, CellConfig
 from forca_sim import robot
 from forca_sim.scene import Condition, Contact, draw
-from forca_sim.tasks import SCENES
+from forca_sim.tasks import scene_class
 
 IMAGE_SIZE = (848, 480)
 CONTACT_DAMPING = 10.0
@@ -25,7 +25,7 @@ class World:
     ) -> None:
         self.config = config
         self.seed = seed
-        self.scene = SCENES[scene](draw(conditions, self.rng("conditions")), self.rng("scene"))
+        self.scene = scene_class(scene)(draw(conditions, self.rng("conditions")), self.rng("scene"))
         self.robot_rng = self.rng("robot")
         contacts = self.scene.contacts()
         self.model: Any = mujoco.MjModel.from_xml_string(self._mjcf(contacts))

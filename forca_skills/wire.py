@@ -138,7 +138,7 @@ def read_fingers(data: bytes) -> Grasp:
     return Grasp(width=width, holding=holding)
 
 
-def _new(type_name: str, *fields: object) -> Any:
+def _new(type_name: str, *fields: Any) -> Any:
     return typestore().types[type_name](*fields)
 
 

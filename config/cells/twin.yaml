@@ -19,36 +19,7 @@ workspace:               # the box that the tool's tip stays in
   low: [0.2, -0.5, -0.005]
   high: [0.95, 0.5, 0.75]
 
-mounted: gripper         # a task may name another of `tools`
-tools:
-  gripper:
-    description: >-
-      A parallel gripper that opens to 0.11 m along the tool's x axis. The tip is midway between
-      the ends of the fingers. Each finger is a rubber-faced block, 8 mm thick (x), 18 mm wide (y)
-      and 75 mm long (z); behind them is the body, 146 mm (x) by 50 mm (y).
-    length: 0.18                     # from the flange to the tip, along the flange's z
-    mass: 1.2                        # kg below the force sensor
-    centre_of_mass: [0, 0, 0.07]     # in the flange's frame
-    fingers: [-0.075, 0.0, 0.01]     # their root and end along z from the tip, and their radius
-    spheres:                         # x, y, z from the tip, and radius: they enclose the rest
-      - [-0.042, 0, -0.112, 0.056]
-      - [0.042, 0, -0.112, 0.056]
-      - [0, 0, -0.15, 0.05]
-  stylus:
-    description: >-
-      A 10 mm ball on a rod that stands out 60 mm beyond the gripper's fingers. The tip is the far
-      end of the ball.
-    length: 0.24
-    mass: 1.22
-    centre_of_mass: [0, 0, 0.072]
-    fingers: [-0.135, -0.06, 0.01]
-    spheres:
-      - [-0.042, 0, -0.172, 0.056]
-      - [0.042, 0, -0.172, 0.056]
-      - [0, 0, -0.21, 0.05]
-      - [0, 0, -0.005, 0.006]
-      - [0, 0, -0.03, 0.016]
-      - [0, 0, -0.075, 0.03]
+tools: {}                # changes to the files in config/tools, by name; the task says which is on
 
 sensor:
   includes_weight: true   # false if the driver has already taken the tool's weight out

@@ -9,9 +9,9 @@ from pyflakes import checker, messages
 
 from forca_agent.checks.api_use import api_findings
 from forca_agent.jobs import Finding
+from forca_skills.program.names import PROVIDED
 
 MAX_SOURCE = 200_000
-PROVIDED = ("Pose", "Rejected")
 OUTSIDE_WORLD = frozenset(
     """asyncio concurrent ctypes dbm fcntl ftplib glob http importlib mmap multiprocessing os pathlib
     posix pty resource select selectors shelve shutil signal smtplib socket socketserver sqlite3 ssl

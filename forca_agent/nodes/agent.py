@@ -6,7 +6,6 @@ import time
 from forca_agent.loop import Agent, Assignment
 from forca_agent.nodes.remote import RemoteStage
 from forca_agent.run_folder import new_run_folder
-from forca_core.config import Brief
 from forca_core.errors import Rejected, shutting_down
 from forca_skills import topics
 from forca_skills.ros.node import Goal, GraphNode, Reply
@@ -46,11 +45,11 @@ class AgentNode(GraphNode):
                 "Start the graph with that task."
             )
         instruction = fields["instruction"].strip() or standing.brief.instruction
-        assignment = Assignment(
-            **dict(standing)
-            | {"brief": Brief(**dict(standing.brief) | {"instruction": instruction})}
-            | {"max_rollouts": fields["max_rollouts"] or standing.max_rollouts}
-        )
+        changes = {
+            "brief": dict(standing.brief) | {"instruction": instruction},
+            "max_rollouts": fields["max_rollouts"] or standing.max_rollouts,
+        }
+        assignment = Assignment.model_validate(dict(standing) | changes)
         if not self._one_run.acquire(blocking=False):
             raise Rejected("The agent is busy with another goal. Wait for it, or cancel it.")
         try:

@@ -16,9 +16,9 @@ from typing import Any
 
 import numpy as np
 
-from forca_core.pose import Pose
 from forca_skills.program.channel import Channel, plain
-from forca_skills.program.link import FILENAME, Link, Rejected
+from forca_skills.program.link import FILENAME, Link
+from forca_skills.program.names import PROVIDED
 from forca_skills.program.robot import Robot
 
 PRINT_CHUNK = 16_384
@@ -88,10 +88,10 @@ def _lock_in(cpu_seconds: int) -> None:
 
 def _run(source: str, robot: Robot) -> Any:
     api = types.ModuleType("forca")
-    vars(api).update(Pose=Pose, Rejected=Rejected, Robot=Robot)
+    vars(api).update(PROVIDED)
     sys.modules["forca"] = api
     program = sys.modules["program"] = types.ModuleType("program")
-    vars(program).update(Pose=Pose, Rejected=Rejected)
+    vars(program).update(PROVIDED)
     np.set_printoptions(precision=4, suppress=True, legacy="1.25")
     warnings.simplefilter("ignore", DeprecationWarning)
     exec(compile(source, FILENAME, "exec", dont_inherit=True), vars(program))

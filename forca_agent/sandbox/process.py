@@ -113,6 +113,13 @@ class Sandbox:
         except ValidationError as error:
             raise _broke(explain(error)[:300]) from None
 
+    def starved(self) -> float:
+        """Seconds that the process has waited for a processor, which are not its fault."""
+        try:
+            return int(Path(f"/proc/{self._process.pid}/schedstat").read_text().split()[1]) * 1e-9
+        except OSError:
+            return 0.0
+
     def _died(self) -> Halt:
         try:
             code = self._process.wait(0.02)

@@ -96,6 +96,6 @@ class Governor:
         self._tight = bool((~flat & (gap < MARGIN / 2)).any())
         coast, room = self._braking * REACTION, np.maximum(gap - MARGIN - self._slack, 0)
         allowed = np.maximum(np.sqrt(coast**2 + 2 * self._braking * room) - coast, self._slowest)
-        self._rows = (np.vstack([directions, vec.cross(lever, directions)]) / allowed).T.astype(
-            float
-        )
+        self._rows = (
+            np.vstack([directions, np.cross(lever, directions, axis=0)]) / allowed
+        ).T.astype(float)

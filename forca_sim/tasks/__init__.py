@@ -1,7 +1,11 @@
 """One file for each scene, with its scorer."""
 
-from forca_sim.scene import Scene
-from forca_sim.tasks.drawer import Drawer
-from forca_sim.tasks.surface import Surface
+import pkgutil
 
-SCENES: dict[str, type[Scene]] = {"drawer": Drawer, "surface": Surface}
+from forca_sim.scene import Scene
+
+
+def scene_class(name: str) -> type[Scene]:
+    """The scene `drawer` is the class `Drawer` in `drawer.py`."""
+    found: type[Scene] = pkgutil.resolve_name(f"{__name__}.{name}:{name.title()}")
+    return found

@@ -15,8 +15,8 @@ OPEN = 0.10
 TRAVEL = 0.2
 RAIL_STIFFNESS = 5000.0
 """Up and down. Sideways the rails are twice as stiff."""
-RAIL_FRICTION = 0.3
-"""A drawer that is forced across its rails drags harder."""
+RAIL_FRICTION = 0.05
+"""Ball-bearing rails: a drawer that is forced across them drags a little harder."""
 FINGER_STIFFNESS = 20e3
 GRASP_DEPTH = 0.01
 """In the true grasp pose, the tip is this far beyond the middle of the bar."""

@@ -6,6 +6,7 @@ import textwrap
 from itertools import pairwise
 
 from forca_core.pose import Pose
+from forca_skills.program.contact import contact_skills
 from forca_skills.program.link import Rejected
 from forca_skills.program.readings import Contact, Grasp, Tick
 from forca_skills.program.robot import Gripper, Robot
@@ -21,11 +22,14 @@ NEED_FORCE = frozenset(
 def reference(*, force: bool = True) -> str:
     """Python stubs with their docstrings. Without `force`, whatever needs the wrench is left out."""
     hidden = frozenset() if force else NEED_FORCE
-    return "\n\n".join(_stub(cls, hidden) for cls in CLASSES if cls.__name__ not in hidden)
+    shown = [*CLASSES, *contact_skills(force=force).values()]
+    return "\n\n".join(_stub(cls, hidden) for cls in shown if cls.__name__ not in hidden)
 
 
 def _stub(cls: type, hidden: frozenset[str]) -> str:
     tree = ast.parse(inspect.getsource(cls)).body[0]
+    if isinstance(tree, ast.FunctionDef):
+        return _method(tree)
     assert isinstance(tree, ast.ClassDef)
     bases = f"({ast.unparse(tree.bases[0])})" if tree.bases else ""
     lines = [_quoted(ast.get_docstring(tree))]
@@ -38,7 +42,8 @@ def _stub(cls: type, hidden: frozenset[str]) -> str:
             name, line = node.name, _method(node)
         else:
             continue
-        if not name.startswith("_") and f"{cls.__name__}.{name}" not in hidden:
+        public = not name.startswith("_") or (name == "__init__" and cls not in CLASSES)
+        if public and f"{cls.__name__}.{name}" not in hidden:
             lines.append(line)
     return f"class {cls.__name__}{bases}:\n" + textwrap.indent("\n".join(lines), "    ")
 

@@ -5,7 +5,7 @@ from forca import Pose
 
 UP = np.array([0.0, 0.0, 1.0])
 LOOKS = 3
-GRIP = 12  # N on each finger: off centre, twice this loads the arm, and the guard allows 30
+GRIP = 13  # N on each finger: off centre, twice this loads the arm, and the guard allows 30
 PULL = 0.13
 
 

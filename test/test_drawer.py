@@ -1,0 +1,58 @@
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from forca_agent.recording.reader import read_bag
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2])
+def test_the_library_program_opens_the_drawer(bench, seed):
+    cell = bench("drawer", seed=seed)
+    outcome = cell.run()
+    assert outcome.status == "completed", outcome.reason
+    assert cell.truth["success"]
+    assert cell.truth["grasp_error"] < 0.004
+    assert cell.truth["grasp_angle"] < math.radians(0.5)
+
+
+def test_it_takes_the_stated_force_to_pull(bench):
+    recording = read_bag(bench("drawer", pull_force=13).run().bag)
+    start, end = (e.time for e in recording.events if e.kind in ("stroke", "stroke_end"))
+    sliding = (recording.time > start + 1.5) & (recording.time < end)
+    assert np.linalg.norm(recording.force[sliding], axis=1).mean() == pytest.approx(13, abs=0.8)
+
+
+def test_a_locked_drawer_is_not_reported_open(bench):
+    cell = bench("drawer", pull_force=200)
+    assert cell.run().status == "failed"
+    assert not cell.truth["success"]
+
+
+def test_the_camera_misplaces_the_handle_by_5_to_15_mm(bench):
+    errors = []
+    for seed in range(12):
+        cell = bench("drawer", seed=seed).cell
+        cell.reset()
+        handle = cell.twin.data.geom("handle").xpos
+        bars = [thing for thing in cell.observe().segments["objects"] if thing["bar"]]
+        errors.append(min(math.dist(bar["position"], handle) for bar in bars))
+    assert min(errors) > 0.005
+    assert max(errors) < 0.015
+
+
+def test_a_grasp_from_vision_alone_fails_more_often_than_not(bench):
+    opened = []
+    for seed in range(7):
+        cell = bench("drawer", seed=seed, force=False)
+        cell.run()
+        opened.append(cell.truth["success"])
+    assert sum(opened) <= 3
+
+
+def test_a_seed_repeats_exactly(bench):
+    first, second = (bench("drawer", seed=5).run() for _ in range(2))
+    assert first.result == second.result
+    assert Path(first.bag) != Path(second.bag)
+    assert np.array_equal(read_bag(first.bag).force, read_bag(second.bag).force)
