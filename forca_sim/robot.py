@@ -18,6 +18,8 @@ FINGER_MASS = 0.04
 FINGER_HALF_SIZE = (0.004, 0.009, 0.0375)
 FINGER_END = 0.18
 BALL_RADIUS = 0.005
+PADS = {"sponge": (0.022, 0.022, 0.014), "peeler": (0.015, 0.002, 0.003)}
+"""Semi-axes of the ellipsoid that each of these tools touches with."""
 
 _GREY, _BLUE, _DARK = "0.72 0.74 0.76 1", "0.45 0.66 0.82 1", "0.16 0.17 0.19 1"
 
@@ -102,8 +104,38 @@ def _tool(name: str, tool: Tool, place: str, rng: np.random.Generator) -> str:
 def _attachment(name: str, tool: Tool) -> str:
     if name == "gripper":
         return ""
+    if name == "sponge":
+        return _sponge(tool.length)
+    if name == "peeler":
+        return _peeler(tool.length)
     centre = tool.length - BALL_RADIUS
     return f"""
       <geom name="rod" type="capsule" fromto="0 0 0.105 0 0 {centre - 0.012}" size="0.003"
             rgba="{_GREY}" class="robot"/>
       <geom name="ball" size="{BALL_RADIUS}" pos="0 0 {centre}" rgba="0.8 0.1 0.1 1" class="look"/>"""
+
+
+def _sponge(length: float) -> str:
+    radius, _, dome = size = PADS["sponge"]
+    centre, back = length - dome, length - 2 * dome
+    soft = 'rgba="0.95 0.85 0.2 1" class="look"'
+    hard = f'rgba="{_GREY}" class="robot"'
+    return f"""
+      <geom type="cylinder" fromto="0 0 0.105 0 0 {back}" size="0.008" {hard}/>
+      <geom type="cylinder" fromto="0 0 {back - 0.004} 0 0 {back}" size="{radius}" {hard}/>
+      <geom type="cylinder" fromto="0 0 {back} 0 0 {centre}" size="{radius}" {soft}/>
+      <geom name="sponge" type="ellipsoid" size="{spaced(size)}" pos="0 0 {centre}" {soft}/>"""
+
+
+def _peeler(length: float) -> str:
+    half, _, depth = size = PADS["peeler"]
+    centre, fork = length - depth, length - 0.035
+    arms = "".join(
+        f"""<geom type="capsule" fromto="0 0 {fork} {x} 0 {centre - 0.005}" size="0.002"
+              rgba="{_DARK}" class="look"/>"""
+        for x in (half, -half)
+    )
+    return f"""
+      <geom type="capsule" fromto="0 0 0.105 0 0 {fork}" size="0.007" rgba="{_DARK}" class="robot"/>
+      <geom name="peeler" type="ellipsoid" size="{spaced(size)}" pos="0 0 {centre}"
+            material="chrome" class="look"/>{arms}"""

@@ -1,0 +1,99 @@
+"""Wipe a vase by camera alone: the baseline for `--no-force`."""
+
+import numpy as np
+from forca import Pose
+from scipy import ndimage
+
+SQUASH = 0.003  # 6 N on a sponge of middling stiffness
+DEEPER = 0.002  # on each further pass: marks that stay were not pressed enough
+RUN_UP = 0.01
+HOVER = 0.03
+SPEED = 0.02
+PACE = 0.009
+SECONDS = 86
+
+
+def normal_at(scene, point):
+    near = scene.points[np.linalg.norm(scene.points - point, axis=2) < 0.025]
+    normal = np.linalg.svd(near - near.mean(axis=0), full_matrices=False)[2][2]
+    return normal * np.sign(normal[2])
+
+
+def find_marks(scene):
+    """The two ends of a line through each red mark, with a run-up at both."""
+    red, green, blue = np.moveaxis(scene.color.astype(float), -1, 0)
+    inked = (red > 1.25 * green) & (blue > 0.85 * green)
+    # The glaze leaves holes in the depth, so take in each mark's surroundings too.
+    labels, count = ndimage.label(ndimage.binary_dilation(inked))
+    lines = []
+    for label in range(1, count + 1):
+        points = scene.points[(labels == label) & (scene.depth > 0)]
+        if len(points) >= 3:
+            middle = np.median(points, axis=0)
+            normal = normal_at(scene, middle)
+            offsets = points[np.linalg.norm(points - middle, axis=1) < 0.06] - middle
+            flat = offsets - np.outer(offsets @ normal, normal)
+            axis = np.linalg.svd(flat, full_matrices=False)[2][0]
+            along = flat @ axis
+            lines.append(middle + np.outer((along.min() - RUN_UP, along.max() + RUN_UP), axis))
+    return lines
+
+
+def join(lines, start):
+    """One path through all the lines, always going on to the nearest end."""
+    path = [start]
+    while lines:
+        gaps = np.linalg.norm(np.array(lines) - path[-1], axis=2)
+        line, end = np.unravel_index(gaps.argmin(), gaps.shape)
+        path += list(lines.pop(line)[[end, 1 - end]])
+    return np.array(path[1:])
+
+
+def terms(offsets):
+    x, y = offsets[:, :2].T / 0.05
+    return np.column_stack([x**i * y**j for i in range(5) for j in range(5 - i)])
+
+
+def drape(scene, corners):
+    """Close points along the path, on a smooth fit to the depth around it, and their normals."""
+    along = np.append(0, np.linalg.norm(np.diff(corners, axis=0), axis=1).cumsum())
+    steps = np.arange(0, along[-1], 0.001)
+    path = np.column_stack([np.interp(steps, along, axis) for axis in corners.T])
+    middle = path.mean(axis=0)
+    cloud = scene.points[np.linalg.norm(scene.points - middle, axis=2) < 0.12]
+    cloud = cloud[np.linalg.norm(cloud[:, None] - path[::5], axis=2).min(axis=1) < 0.02]
+    fit = np.linalg.lstsq(terms(cloud - middle), cloud[:, 2])[0]
+    path[:, 2], *beside = (terms(path + d - middle) @ fit for d in 1e-4 * np.eye(3)[[2, 0, 1]])
+    normals = np.column_stack([*(path[:, 2] - beside), np.full(len(path), 1e-4)])
+    return path, normals / np.linalg.norm(normals, axis=1, keepdims=True)
+
+
+def trace(robot, path, normals):
+    index = 0
+    for tick in robot.servo():
+        while index < len(path) and np.linalg.norm(path[index] - tick.position) < 0.003:
+            index += 1
+        if index == len(path):
+            break
+        offset = path[index] - tick.position
+        turn = np.cross(normals[index], tick.pose.rotation[:, 2])
+        tick.command(velocity=SPEED * offset / np.linalg.norm(offset), angular=4 * turn)
+
+
+def run(robot):
+    home, passes = robot.pose, 0
+    while lines := find_marks(scene := robot.observe()):
+        path, normals = drape(scene, join(lines, min(np.vstack(lines), key=lambda point: point[0])))
+        if robot.time + 0.001 * len(path) / PACE + 10 > SECONDS:
+            raise RuntimeError(f"Marks remain after {passes} passes, with no time for another.")
+        path -= (SQUASH + passes * DEEPER) * normals
+        above = Pose.facing(path[0] + HOVER * normals[0], -normals[0], home.rotation[:, 0])
+        robot.move_to(above.moved((0, 0, 0.04)))
+        robot.move_to(above)
+        robot.move_to(path[0], max_force=30)
+        trace(robot, path, normals)
+        robot.move_by(HOVER * normals[-1], max_force=30)
+        robot.move_by((0, 0, 0.04))
+        robot.move_to(home)
+        passes += 1
+    return {"passes": passes}
