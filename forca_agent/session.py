@@ -116,11 +116,12 @@ class Session:
                 return request
 
     def _handle(self, request: AnyRequest) -> None:
+        if request.call != "print":
+            self._flush_prints()
         self.line = request.line or self.line
         if isinstance(request, Text):
             self._hear(request)
             return
-        self._flush_prints()
         if request.call == "end_servo":
             self._end_servo()
             return
@@ -240,7 +241,6 @@ class Session:
                 f"{MAX_NOTES} notes. Print less, above all inside loops."
             )
         if request.call == "note":
-            self._flush_prints()
             self._body.log("note", text, self.line)
         else:
             self._printed.append(text)

@@ -5,6 +5,7 @@ import textwrap
 import threading
 
 import pytest
+from helpers import ScriptedModel
 from hypothesis import settings
 
 from forca_agent import library
@@ -68,3 +69,17 @@ def bench(tmp_path):
             return Bench(host, setup, folders)
 
         yield make
+
+
+@pytest.fixture
+def model(monkeypatch):
+    """`model(answers)` serves them to the real openai client, here and in child processes."""
+    with contextlib.ExitStack() as stack:
+
+        def serve(*answers):
+            server = stack.enter_context(contextlib.closing(ScriptedModel(answers)))
+            monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+            monkeypatch.setenv("OPENAI_API_KEY", "sk-secret-for-the-test")
+            return server
+
+        yield serve

@@ -9,6 +9,7 @@ import openai
 from forca_agent.model.conversation import Message, Tool, ToolCall, data_url
 from forca_core.errors import Halt
 
+RESPONSES_HOST = "api.openai.com"
 TIMEOUT_SECONDS = 900
 RETRIES = 4
 REMEDIES: dict[type, str] = {
@@ -24,15 +25,16 @@ class ModelClient:
         self._key = os.environ.get("OPENAI_API_KEY", "").strip()
         self._client: Any = openai.OpenAI(
             api_key=self._key or "none",
-            base_url=os.environ.get("OPENAI_BASE_URL", "").strip() or "https://api.openai.com/v1",
+            base_url=os.environ.get("OPENAI_BASE_URL", "").strip()
+            or f"https://{RESPONSES_HOST}/v1",
             timeout=TIMEOUT_SECONDS,
             max_retries=RETRIES,
         )
-        self.use_responses = self._client.base_url.host == "api.openai.com"
+        self._use_responses = self._client.base_url.host == RESPONSES_HOST
 
     def ask(self, history: Sequence[Message], tools: Sequence[Tool]) -> Message:
         try:
-            return (self._responses if self.use_responses else self._chat)(history, tools)
+            return (self._responses if self._use_responses else self._chat)(history, tools)
         except openai.OpenAIError as error:
             problem = f"{error} {REMEDIES.get(type(error), '')}"
         except (AttributeError, IndexError, TypeError, ValueError) as error:

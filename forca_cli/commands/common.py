@@ -1,12 +1,12 @@
 """What several commands share."""
 
-import signal
 import threading
 from argparse import Namespace
 from typing import Any
 
 from forca_agent.jobs import Outcome
 from forca_cli.options import Setup, prepare
+from forca_cli.signals import set_on_signals
 
 OPTIONS = ("seed", "conditions", "say", "model", "force", "out", "max_rollouts")
 
@@ -19,10 +19,7 @@ def setup_from(args: Namespace) -> Setup:
 
 def cancel_on_signals() -> threading.Event:
     """From here on Ctrl-C asks for an orderly end: the arm stops, and the bag closes."""
-    cancel = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: cancel.set())
-    return cancel
+    return set_on_signals(threading.Event())
 
 
 def succeeded(outcome: Outcome, truth: dict[str, Any] | None) -> bool:

@@ -10,6 +10,7 @@ import sys
 import typing
 
 from forca_cli.graph.declaration import NODES, SETTINGS_VARIABLE
+from forca_cli.signals import set_on_signals
 from forca_core.errors import BadInput, Halt
 
 PR_SET_PDEATHSIG = 1
@@ -31,8 +32,7 @@ def main(name: str) -> int:
     signal.signal(signal.SIGINT, lambda number, _: asked.append(number))
     try:
         node = kind(settings.model_validate(json.loads(os.environ.pop(SETTINGS_VARIABLE))))
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            signal.signal(number, lambda *_: node.stopping.set())
+        set_on_signals(node.stopping)
         if asked:
             node.stopping.set()
         sys.setswitchinterval(SWITCH_SECONDS)

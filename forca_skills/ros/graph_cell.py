@@ -252,7 +252,8 @@ class GraphCell:
 
     def _hear_halt(self, data: bytes) -> None:
         event = wire.read_event(data)
-        self._halt = self._halt or Halt(event.kind, event.text)  # type: ignore[arg-type]
+        # Handed back at the end, this halt must not cut short a yield that is under way.
+        self._halt = self._halt or Halt(event.kind, event.text, relieve=True)  # type: ignore[arg-type]
 
     def _beat(self, publish: Callable[[bytes], None]) -> None:
         with contextlib.suppress(Exception):  # The node is closing.

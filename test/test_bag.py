@@ -1,0 +1,129 @@
+import io
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from mcap.reader import make_reader
+from mcap.records import Message
+from mcap.stream_reader import StreamReader
+from mcap_ros2.decoder import DecoderFactory
+from PIL import Image
+
+from forca_agent.recording.reader import read_bag
+from forca_core import vec
+from forca_core.goals import Setpoint
+from forca_core.kinematics import JOINT_NAMES
+from forca_core.state import Problem, State
+from forca_skills import topics, wire
+
+SOURCE = """
+def run(robot):
+    print("héllo\\0")
+    robot.probe((0, 0, -1), 0.07, speed=0.02)
+    for tick in robot.servo():
+        tick.command(press=(0, 0, -5))
+        if tick.time > 1:
+            break
+    robot.note("done", height=tick.position[2])
+"""
+numbers = st.floats(-1e3, 1e3)
+vectors, six = st.tuples(*[numbers] * 3), st.tuples(*[numbers] * 6)
+
+
+def decoded(bag):
+    """By a reader that knows neither ROS nor forca."""
+    messages = {}
+    with next(bag.glob("*.mcap")).open("rb") as file:
+        reader = make_reader(file, decoder_factories=[DecoderFactory()])
+        for _, channel, _, message in reader.iter_decoded_messages():
+            messages.setdefault(channel.topic, []).append(message)
+    return messages
+
+
+def test_a_bag_holds_the_whole_rollout_and_decodes_on_its_own(bench):
+    outcome = bench("surface").run(SOURCE)
+    bag = decoded(outcome.bag)
+    assert set(bag) == {
+        t.recorded for t in vars(topics).values() if isinstance(t, topics.Topic)
+    } - {""}
+    assert bag["/recorded/program"][0].data == SOURCE
+    ticks = outcome.duration * 500
+    for name in ("wrench_raw", "wrench", "joint_states", "tool_pose", "joint_commands"):
+        assert len(bag[f"/recorded/{name}"]) >= ticks - 1
+    assert bag["/recorded/wrench"][-1].wrench.force.z == pytest.approx(-5, abs=0.7)
+    assert Image.open(io.BytesIO(bag["/recorded/camera/color/compressed"][-1].data)).size == (
+        848,
+        480,
+    )
+    events = {(event.kind, event.line): event.text for event in bag["/recorded/events"]}
+    assert events["call", 4].startswith("probe")
+    assert events["note", 9].startswith("done height=0.1")
+    assert ("touch", 0) in events
+    assert events["print", 3].startswith("héllo")
+    parents = {
+        t.child_frame_id: t.header.frame_id
+        for m in bag["/tf"] + bag["/tf_static"]
+        for t in m.transforms
+    }
+    assert set(parents.values()) - set(parents) == {"world"}
+    assert {"tool_tip", "camera_color_optical_frame", "tool0_controller"} <= set(parents)
+
+
+def test_no_recorded_topic_is_one_that_a_robot_or_a_node_obeys():
+    everything = [topic for topic in vars(topics).values() if isinstance(topic, topics.Topic)]
+    shared = {topic.recorded for topic in everything} & {topic.name for topic in everything}
+    assert shared == {"", "/tf", "/tf_static"}
+
+
+def test_a_cut_off_bag_keeps_what_came_before(bench):
+    data = next(bench("surface").run(SOURCE).bag.glob("*.mcap")).read_bytes()
+
+    def seconds(data):
+        times = []
+        try:
+            for record in StreamReader(io.BytesIO(data)).records:
+                times += [record.log_time * 1e-9] if isinstance(record, Message) else []
+        except Exception:  # Whichever record the cut falls in.
+            pass
+        return np.ptp(times)
+
+    assert seconds(data[: len(data) * 8 // 10]) > seconds(data) / 2
+
+
+def test_the_bag_tells_nothing_of_the_hidden_state(bench):
+    cell = bench("surface", seed=987654, stiffness=4321)
+    text = " ".join(event.text for event in read_bag(cell.run(SOURCE).bag).events)
+    assert "987654" not in text
+    assert "surface_height" not in text
+    assert "surface_height" in cell.truth
+
+
+@given(st.integers(0, 2**60), six, six)
+def test_packed_messages_are_valid_cdr(ns, joints, speeds):
+    message = wire.decode(data := wire.joint_state(ns, joints, speeds), topics.JOINTS.type)
+    assert message.name == sorted(JOINT_NAMES)
+    assert dict(zip(message.name, message.position, strict=True)) == dict(
+        zip(JOINT_NAMES, joints, strict=True)
+    )
+    assert sorted(message.velocity) == sorted(speeds)
+    assert wire.stamp_ns(data) == ns
+    assert tuple(wire.decode(wire.command(joints), topics.COMMANDS.type).data) == joints
+    setpoint = Setpoint(velocity=joints[:3], press=joints[3:])
+    assert wire.decode(wire.setpoint(setpoint), topics.SETPOINT.type).press.z == joints[5]
+    assert wire.read_setpoint(wire.setpoint(setpoint)) == setpoint
+
+
+@given(six, vectors, vectors, st.booleans(), st.sampled_from(list(Problem)))
+def test_a_state_survives_the_wire(joints, position, force, touching, problem):
+    state = State(
+        12.5, joints, position, vec.IDENTITY, vec.ZERO, force, position, force, touching, problem
+    )
+    data = wire.tool_state(state, 3.0)
+    assert wire.read_tool_state(data) == (state, 3.0)
+    message = wire.decode(data, topics.STATE.type)
+    assert (message.wrench.force.y, message.in_contact, message.problem) == (
+        force[1],
+        touching,
+        problem,
+    )
