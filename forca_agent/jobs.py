@@ -1,9 +1,9 @@
 """What the runner is asked, and what it answers."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from pydantic import Field, JsonValue
 
@@ -53,6 +53,10 @@ class Outcome(Strict):
     """Servo ticks in which the program took longer than its period."""
     findings: list[Finding] = []
     memory: dict[str, JsonValue] = {}
+
+    def succeeded(self, truth: Mapping[str, Any] | None) -> bool:
+        """It completed and, where it was scored, the scorer agrees."""
+        return self.status == "completed" and (truth or {}).get("success") is not False
 
 
 class View(NamedTuple):

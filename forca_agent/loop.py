@@ -48,6 +48,7 @@ class Assignment(Strict):
     out: Path
     model: str | None
     force: bool = True
+    memory: dict[str, JsonValue] = {}
     max_rollouts: int = Field(default=20, ge=1, le=20)
     max_seconds: float = 4 * 3600.0
 
@@ -68,7 +69,7 @@ class Agent:
         self._cancel, self._report = cancel, report
         self._deadline = time.monotonic() + assignment.max_seconds
         self._history: list[Message] = []
-        self._memory: dict[str, JsonValue] = {}
+        self._memory = assignment.memory
         self._last: Outcome | None = None
         self._rollouts = self._idle_turns = self._tokens = 0
 
@@ -88,7 +89,16 @@ class Agent:
     def _run_library(self) -> Ending:
         source = library.program_for(self._assignment.brief.name, force=self._assignment.force)
         self._tell("write", NO_MODEL)
-        outcome = self._roll_out(source, "library")
+        while True:
+            known = self._memory
+            outcome = self._roll_out(source, "library")
+            # A program that failed, but learnt from it, gets another attempt.
+            if (
+                outcome.status != "failed"
+                or self._memory == known
+                or self._rollouts >= self._assignment.max_rollouts
+            ):
+                break
         return Ending(
             status=outcome.status,
             reason=outcome.reason or "The library's program ran to its end, with no model.",

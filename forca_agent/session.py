@@ -16,7 +16,7 @@ from forca_core import vec
 from forca_core.cell import Body
 from forca_core.config import CellConfig, Strict
 from forca_core.errors import Halt, Rejected, explain
-from forca_core.goals import Grip, Move, Probe, Servo, Setpoint, Tighten
+from forca_core.goals import Grip, Move, Probe, Servo, Setpoint, Strike, Tighten
 from forca_core.pose import Array
 from forca_core.skills.servo import went_silent
 from forca_core.state import State
@@ -27,6 +27,7 @@ MAX_OUTPUT = 1024**2
 MAX_NOTES = 5000
 POLL_SECONDS = 0.02
 LAST_WORDS_SECONDS = 0.5
+FELT = {"hit", "impulse", "peak_force"}
 REMEDIES = {
     "PermissionError": "The sandbox allows no files, network or processes; use robot.memory.",
     "MemoryError": f"A program may use {MEMORY / 1024**3:g} GiB.",
@@ -149,6 +150,8 @@ class Session:
             case WithGoal(call="probe"):
                 self._need_force("probe")
                 return self._skill("probe", _valid(Probe, request.goal), body.probe)
+            case WithGoal(call="strike"):
+                return self._skill("strike", _valid(Strike, request.goal), body.strike)
             case WithGoal(call="grip"):
                 return self._skill("grip", _valid(Grip, request.goal), body.grip)
             case WithGoal(call="tighten"):
@@ -174,7 +177,7 @@ class Session:
     def _skill(self, name: str, goal: Goal, skill: Callable[[Goal], Strict | None]) -> Reply:
         self._begin_call(f"{name} {_fields(goal.model_dump(exclude_defaults=True))}")
         outcome = skill(goal)
-        reply = outcome.model_dump() if outcome else {}
+        reply = outcome.model_dump(exclude=None if self._job.force else FELT) if outcome else {}
         self._body.log("result", _fields(reply), self.line)
         return reply
 

@@ -2,7 +2,7 @@
 
 import tokenize
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import yaml
 from pydantic import ValidationError
@@ -21,6 +21,7 @@ class TaskFile(Strict):
     instruction: str
     time_limit: float
     tool: str
+    cell: Literal["twin", "twin-strike"] = "twin"
     conditions: dict[str, Condition]
 
 
@@ -29,6 +30,7 @@ class Task(NamedTuple):
 
     brief: Brief
     tool: str
+    cell: str
     conditions: dict[str, Condition]
 
 
@@ -62,7 +64,7 @@ def load_task(name: str, settings: list[str] | None = None, say: str | None = No
         "instruction": task.instruction if say is None else say.strip(),
         "time_limit": task.time_limit,
     }
-    return Task(_validated(Brief, brief, name), task.tool, conditions)
+    return Task(_validated(Brief, brief, name), task.tool, task.cell, conditions)
 
 
 def load_cell(name: str, tool: str) -> CellConfig:
@@ -70,7 +72,10 @@ def load_cell(name: str, tool: str) -> CellConfig:
     tools = sorted((share() / "config" / "tools").glob("*.yaml"))
     fields["tools"] = {file.stem: _read_yaml(file) for file in tools}
     if name != "twin":
-        given = _read_yaml(Path(name))
+        built_in = share() / "config" / "cells" / f"{name}.yaml"
+        given = _read_yaml(
+            built_in if name.startswith("twin") and built_in.is_file() else Path(name)
+        )
         if str(given.get("kind")).lower() != "twin":
             raise BadInput(
                 f"{name} does not say `kind: twin`. A real cell is refused: forca cannot yet ask a "

@@ -99,6 +99,25 @@ def parser() -> argparse.ArgumentParser:
     check.add_argument("file", type=Path, metavar="FILE")
     check.add_argument("--task", required=True, help=TASK_HELP)
 
+    bench = command(
+        "bench", "run the library's programs over many seeds, in lockstep", "cell", "json", "out"
+    )
+    bench.add_argument("tasks", nargs="*", metavar="TASK", help="default: every task with a goal")
+    bench.add_argument(
+        "--trials",
+        type=_whole_number(1, 100_000),
+        default=20,
+        metavar="N",
+        help="seeds, from --seed on (default: 20)",
+    )
+    bench.add_argument(
+        "--jobs",
+        type=_whole_number(1, 1024),
+        default=-1,
+        metavar="N",
+        help="default: one for each core",
+    )
+
     up = command("up", "start the node graph, until Ctrl-C", "cell", "out", "model")
     up.add_argument("--task", default="drawer", help=f"{TASK_HELP} (default: drawer)")
 

@@ -27,7 +27,7 @@ def prepare(
     max_rollouts: int = 20,
 ) -> Setup:  # fmt: skip
     loaded = load_task(task, conditions, say)
-    config = load_cell(cell, loaded.tool)
+    config = load_cell(loaded.cell if cell == "twin" else cell, loaded.tool)
     scene_class(loaded.brief.name).validate(loaded.conditions)
     hidden = Hidden(scene=loaded.brief.name, conditions=loaded.conditions, seed=seed)
     assignment = Assignment(

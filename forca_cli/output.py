@@ -38,6 +38,11 @@ def say(text: str) -> None:
     print(harmless(text), file=sys.stderr, flush=True)
 
 
+def row(outcome: Outcome, seed: int, truth: dict[str, Any] | None) -> dict[str, Any]:
+    fields = outcome.model_dump(mode="json", include=ROW_FIELDS) | {"seed": seed}
+    return fields | ({"truth": truth} if truth else {})
+
+
 class Printer:
     def __init__(self, *, as_json: bool) -> None:
         self._as_json = as_json
@@ -60,8 +65,7 @@ class Printer:
         self, label: str, outcome: Outcome, seed: int, truth: dict[str, Any] | None
     ) -> None:
         if self._as_json:
-            row = outcome.model_dump(mode="json", include=ROW_FIELDS) | {"seed": seed}
-            print(json.dumps(row | ({"truth": truth} if truth else {})), flush=True)
+            print(json.dumps(row(outcome, seed, truth)), flush=True)
             return
         lines = [f"{label}: {outcome.status}" + (f": {outcome.reason}" if outcome.reason else "")]
         if outcome.bag:

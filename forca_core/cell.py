@@ -12,6 +12,8 @@ from forca_core.goals import (
     Probe,
     Servo,
     Setpoint,
+    Strike,
+    Struck,
     Summary,
     Tighten,
     Timing,
@@ -32,6 +34,8 @@ class Body(Protocol):
     def move(self, goal: Move) -> Arrived: ...
 
     def probe(self, goal: Probe) -> Touch: ...
+
+    def strike(self, goal: Strike) -> Struck: ...
 
     def start_servo(self, goal: Servo) -> State: ...
 

@@ -36,6 +36,13 @@ class Limits(Strict):
     joint_speed: Positive
 
 
+class StrikeLimits(Strict):
+    allowed: bool
+    speed: Positive
+    travel: Positive
+    impulse: Positive
+
+
 class Workspace(Strict):
     low: Vec
     high: Vec
@@ -89,6 +96,7 @@ class CellConfig(Strict):
     network: Literal["loopback", "open"]
     paced: bool
     limits: Limits
+    strike: StrikeLimits
     workspace: Workspace
     tools: dict[str, Tool]
     mounted: str

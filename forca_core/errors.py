@@ -4,6 +4,9 @@ from typing import Literal
 
 from pydantic import ValidationError
 
+from forca_core import vec
+from forca_core.state import State
+
 Status = Literal["completed", "failed", "stopped", "refused", "fault"]
 STOPPED_BY_PERSON = "A person stopped the arm."
 
@@ -32,6 +35,14 @@ class Halt(Exception):
         self.status = status
         self.reason = reason
         self.relieve = relieve
+
+
+class Overload(Halt):
+    """A halt for force or torque: there is no time to brake gently."""
+
+    def __init__(self, what: str, state: State) -> None:
+        where = f"{vec.norm(state.force):.1f} N at {vec.show(state.position)}"
+        super().__init__("stopped", f"{what}: {where}.", relieve=True)
 
 
 def cancelled() -> Halt:

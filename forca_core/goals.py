@@ -34,6 +34,12 @@ class Probe(Strict):
     speed: Amount = 0.0
 
 
+class Strike(Strict):
+    direction: Direction
+    speed: Annotated[float, Field(ge=0.05, le=10)]
+    distance: Annotated[float, Field(gt=0, le=1)]
+
+
 class Servo(Strict):
     rate: Annotated[float, Field(ge=10, le=500)]
 
@@ -67,6 +73,13 @@ class Touch(Strict):
     position: Vec
     stiffness: float = 0.0
     force: Vec = ZERO
+
+
+class Struck(Strict):
+    speed: float
+    hit: bool
+    impulse: float
+    peak_force: float
 
 
 class Grasp(Strict):

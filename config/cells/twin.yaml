@@ -15,6 +15,12 @@ limits:
   acceleration: 0.8      # m/s²
   joint_speed: 2.0       # rad/s
 
+strike:                  # the guard's only exemption; 50 ms after impact the limits hold again
+  allowed: false
+  speed: 1.0             # m/s
+  travel: 0.3            # m, with run-up and braking
+  impulse: 1.5           # N·s
+
 workspace:               # the box that the tool's tip stays in
   low: [0.2, -0.5, -0.005]
   high: [0.95, 0.5, 0.75]

@@ -17,8 +17,21 @@ from forca_core.control.arm import Arm
 from forca_core.control.controller import out_of_time
 from forca_core.control.guard import Guard
 from forca_core.errors import Halt, OutOfBounds, cancelled
-from forca_core.goals import Arrived, Grasp, Grip, Move, Probe, Servo, Setpoint, Tighten, Touch
+from forca_core.goals import (
+    Arrived,
+    Grasp,
+    Grip,
+    Move,
+    Probe,
+    Servo,
+    Setpoint,
+    Strike,
+    Struck,
+    Tighten,
+    Touch,
+)
 from forca_core.skills.move import destination
+from forca_core.skills.strike import travel
 from forca_core.state import State
 from forca_core.vec import ZERO, Rot, Vec
 from forca_core.vision.observation import Observation
@@ -98,12 +111,12 @@ class DryBody:
         offsets = self._seen.obstacles[:, :3] - self._arm.position
         ahead = offsets @ direction
         in_line = (np.linalg.norm(np.cross(offsets, direction), axis=1) < 0.012) & (ahead > 0)
-        travel = float(ahead[in_line & (ahead < goal.distance)].min(initial=np.inf))
+        gap = float(ahead[in_line & (ahead < goal.distance)].min(initial=np.inf))
         self.guessing = True
         self._doubt += goal.distance
         self._slide(
             direction,
-            travel if travel < np.inf else goal.distance / 2,
+            gap if gap < np.inf else goal.distance / 2,
             self._guard.limits.approach_speed,
         )
         self._force = vec.scale(direction, goal.force)
@@ -113,6 +126,13 @@ class DryBody:
             stiffness=GUESSED_STIFFNESS,
             force=self._force,
         )
+
+    def strike(self, goal: Strike) -> Struck:
+        distance = travel(goal, self._guard, self._arm)
+        self.guessing = True
+        self._doubt += distance
+        self._slide(vec.unit(goal.direction), (goal.distance + distance) / 2, goal.speed)
+        return Struck(speed=goal.speed, hit=True, impulse=0.1, peak_force=20.0)
 
     def start_servo(self, goal: Servo) -> State:
         self._period, self._loop_ticks = 1 / goal.rate, 0

@@ -2,16 +2,11 @@
 
 from pathlib import Path
 
-from forca_core.errors import BadInput
-
 PROGRAMS = Path(__file__).parent / "programs"
 
 
 def program_for(scene: str, *, force: bool) -> str:
-    file = PROGRAMS / (f"{scene}.py" if force else f"{scene}_no_force.py")
-    if not file.is_file():
-        kind = "" if force else "vision-only "
-        raise BadInput(
-            f"The library has no {kind}program for {scene!r}. Give one, or set up a model."
-        )
+    """A program that needs no force sensing is its own vision-only baseline."""
+    baseline = PROGRAMS / f"{scene}_no_force.py"
+    file = baseline if baseline.is_file() and not force else PROGRAMS / f"{scene}.py"
     return file.read_text(encoding="utf-8")

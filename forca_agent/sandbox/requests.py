@@ -19,7 +19,7 @@ class WithGoal(Request):
     """The goal is validated on its own, so that a bad number is an error that the program sees."""
 
     model_config = ConfigDict(allow_inf_nan=True)
-    call: Literal["move", "probe", "grip", "tighten", "servo"]
+    call: Literal["move", "probe", "strike", "grip", "tighten", "servo"]
     goal: dict[str, Any]
     setpoint: dict[str, Any] | None = None
 

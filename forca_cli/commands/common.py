@@ -2,9 +2,7 @@
 
 import threading
 from argparse import Namespace
-from typing import Any
 
-from forca_agent.jobs import Outcome
 from forca_cli.options import Setup, prepare
 from forca_cli.signals import set_on_signals
 
@@ -20,7 +18,3 @@ def setup_from(args: Namespace) -> Setup:
 def cancel_on_signals() -> threading.Event:
     """From here on Ctrl-C asks for an orderly end: the arm stops, and the bag closes."""
     return set_on_signals(threading.Event())
-
-
-def succeeded(outcome: Outcome, truth: dict[str, Any] | None) -> bool:
-    return outcome.status == "completed" and (truth or {}).get("success") is not False

@@ -7,7 +7,7 @@ from functools import partial
 from forca_agent import library
 from forca_agent.jobs import Job, Outcome
 from forca_agent.run_folder import new_run_folder, rollout_folder, save_truth
-from forca_cli.commands.common import cancel_on_signals, setup_from, succeeded
+from forca_cli.commands.common import cancel_on_signals, setup_from
 from forca_cli.files import load_program
 from forca_cli.hosts import open_host
 from forca_cli.output import Printer, say
@@ -40,7 +40,7 @@ def main(args: Namespace) -> int:
                 truth = host.truth(outcome.bag) if outcome.bag else None
                 save_truth(outcome, seed, truth)
                 printer.rollout(label, outcome, seed, truth)
-                good += succeeded(outcome, truth)
+                good += outcome.succeeded(truth)
                 if outcome.status == "refused":
                     return 2
                 if outcome.status == "fault" or cancel.is_set():

@@ -6,7 +6,7 @@ from typing import Any
 
 from forca_agent.recording.writer import BagWriter
 from forca_core.config import PERIOD
-from forca_core.control.controller import Controller
+from forca_core.control.controller import Controller, SkillGoal
 from forca_core.errors import Halt, Rejected
 from forca_core.goals import (
     Arrived,
@@ -16,6 +16,8 @@ from forca_core.goals import (
     Probe,
     Servo,
     Setpoint,
+    Strike,
+    Struck,
     Summary,
     Tighten,
     Timing,
@@ -127,14 +129,13 @@ class LockstepCell:
         return seen
 
     def move(self, goal: Move) -> Arrived:
-        outcome = self._perform(goal)
-        assert isinstance(outcome, Arrived)
-        return outcome
+        return self._perform(goal)
 
     def probe(self, goal: Probe) -> Touch:
-        outcome = self._perform(goal)
-        assert isinstance(outcome, Touch)
-        return outcome
+        return self._perform(goal)
+
+    def strike(self, goal: Strike) -> Struck:
+        return self._perform(goal)
 
     def start_servo(self, goal: Servo) -> State:
         self._start(goal)
@@ -186,11 +187,11 @@ class LockstepCell:
         if self._controller.engaged and (halt := self._controller.halt or self._interrupt):
             raise halt
 
-    def _start(self, goal: Move | Probe | Servo) -> None:
+    def _start(self, goal: SkillGoal) -> None:
         self._run(CALL)
         self._controller.start(self._controller.prepare(goal, self._state))
 
-    def _perform(self, goal: Move | Probe) -> Arrived | Touch | None:
+    def _perform(self, goal: SkillGoal) -> Any:
         self._start(goal)
         self._run_while(lambda: self._controller.skill is not None)
         return self._controller.outcome

@@ -4,16 +4,18 @@ import math
 
 from forca_core.config import CellConfig
 from forca_core.control.arm import Arm
-from forca_core.control.guard import Guard, Overload, Relief, brake
-from forca_core.errors import Halt, Rejected
-from forca_core.goals import Move, Probe, Servo, Setpoint
+from forca_core.control.guard import Guard, Relief
+from forca_core.errors import Halt, Overload, Rejected
+from forca_core.goals import Move, Probe, Servo, Setpoint, Strike
 from forca_core.skills.base import Outcome, Rig, Skill
 from forca_core.skills.move import MoveSkill
 from forca_core.skills.probe import ProbeSkill
 from forca_core.skills.servo import ServoSkill
+from forca_core.skills.strike import StrikeSkill
 from forca_core.state import Event, Joints, State
 from forca_core.vec import ZERO
 
+SkillGoal = Move | Probe | Strike | Servo
 SETTLE_TICKS = 40
 SEATED_RAD = 0.003
 
@@ -71,7 +73,7 @@ class Controller:
     def clear_fault(self) -> None:
         self._fault = None
 
-    def prepare(self, goal: Move | Probe | Servo, state: State) -> Skill:
+    def prepare(self, goal: SkillGoal, state: State) -> Skill:
         """Plan a skill. This is the slow part of starting one, and changes nothing."""
         if self.halt:
             raise self.halt
@@ -81,6 +83,8 @@ class Controller:
             return MoveSkill(goal, self.rig, state)
         if isinstance(goal, Probe):
             return ProbeSkill(goal, self.rig, state)
+        if isinstance(goal, Strike):
+            return StrikeSkill(goal, self.rig, state)
         return ServoSkill(goal, self.rig, state, self._config.timeouts)
 
     def start(self, skill: Skill) -> None:
@@ -138,17 +142,18 @@ class Controller:
 
     def _work(self, state: State, paused: bool) -> None:
         arm = self.arm
-        self.guard.check(state, arm)
+        exemption = self.skill.exemption if isinstance(self.skill, StrikeSkill) else None
+        self.guard.check(state, arm, exemption)
         if state.time - self._started > self._time_limit:
             raise out_of_time(self._time_limit)
         arm.learn_lag(state)
         if self.skill and not paused:
             wish = self.skill.step(state)
             if not isinstance(wish, Outcome):
-                arm.advance(*self.guard.trim(wish, arm))
+                arm.advance(*self.guard.trim(wish, arm, exemption))
                 return
             self.skill, self.outcome = None, wish
-        arm.advance(*brake(arm))
+        arm.advance(*self.guard.brake(arm))
 
     def _halt_at(self, state: State, halt: Halt) -> None:
         if self.halt:
@@ -172,7 +177,7 @@ class Controller:
                 arm.advance(*twist)
                 return
             self._relief = None
-        arm.advance(*brake(arm))
+        arm.advance(*self.guard.brake(arm))
 
     def _report(self, kind: str, text: str) -> None:
         self.events.append(Event(self._time, kind, text))

@@ -5,13 +5,16 @@ import math
 from forca_core import vec
 from forca_core.config import PERIOD, CellConfig
 from forca_core.control.arm import Arm
+from forca_core.control.exemption import Exemption
 from forca_core.control.governor import Governor
-from forca_core.errors import Halt, Rejected
+from forca_core.errors import Halt, Overload, Rejected
 from forca_core.goals import Tighten
 from forca_core.state import State, Twist
 from forca_core.vec import ZERO, Vec
 
 BRAKING = 3.0
+HARD_BRAKING = 10.0
+"""From the speed of a strike."""
 ANGULAR_BRAKING = 12.0
 FOLLOWING_ERROR = 0.01
 YIELD_SPEED = 0.01
@@ -27,7 +30,14 @@ class Guard:
     def __init__(self, config: CellConfig) -> None:
         self._config = config
         self.limits = config.limits
+        self.strike_limits = config.strike
         self.governor = Governor(config)
+        self._pace = 0.0
+        self._exempt = False
+
+    @property
+    def tightened(self) -> bool:
+        return self.limits != self._config.limits
 
     def restore(self) -> None:
         self.limits = self._config.limits
@@ -49,26 +59,38 @@ class Guard:
                 "Ask for less."
             )
 
-    def check(self, state: State, arm: Arm) -> None:
+    def check(self, state: State, arm: Arm, exemption: Exemption | None) -> None:
         limits = self.limits
-        if not (force := vec.norm(state.force)) <= limits.force:
-            raise overload(f"The force passed its limit of {limits.force:g} N", force, state)
-        if not (torque := vec.norm(state.torque)) <= limits.torque:
-            what = f"The torque reached {torque:.2f} N·m, past its limit of {limits.torque:g} N·m"
-            raise overload(what, force, state)
+        if not (exemption and exemption.covers(state)):
+            if not vec.norm(state.force) <= limits.force:
+                raise Overload(f"The force passed its limit of {limits.force:g} N", state)
+            if not (torque := vec.norm(state.torque)) <= limits.torque:
+                what = f"The torque reached {torque:.2f} N·m, past its limit of {limits.torque:g}"
+                raise Overload(what, state)
         behind = math.dist(state.position, arm.position)
-        if behind > FOLLOWING_ERROR + 0.08 * self._config.limits.speed:
+        self._pace = max(vec.norm(arm.linear), 0.98 * self._pace, self._config.limits.speed)
+        if behind > FOLLOWING_ERROR + 0.08 * self._pace:
             raise Halt(
                 "fault",
                 f"The arm is {behind * 1e3:.0f} mm from where it was sent: it is blocked, "
                 "paused, or not listening.",
             )
 
-    def trim(self, wish: Twist, arm: Arm) -> tuple[Vec, Vec]:
+    def brake(self, arm: Arm) -> tuple[Vec, Vec]:
+        braking = HARD_BRAKING if self._exempt else BRAKING
+        return (
+            vec.towards(arm.linear, ZERO, braking * PERIOD),
+            vec.towards(arm.angular, ZERO, ANGULAR_BRAKING * PERIOD),
+        )
+
+    def trim(self, wish: Twist, arm: Arm, exemption: Exemption | None) -> tuple[Vec, Vec]:
         """The linear and angular velocity that may be sent."""
         linear, angular, regulated = wish
+        self._exempt = exemption is not None
         limits = self.limits
-        if linear != ZERO or angular != ZERO:
+        if exemption:
+            linear, angular = vec.capped(linear, exemption.speed), ZERO
+        elif linear != ZERO or angular != ZERO:
             excess = max(vec.norm(linear) / limits.speed, vec.norm(angular) / limits.angular_speed)
             if not excess < math.inf:
                 raise Halt("stopped", "A skill asked for a velocity that is not a number.")
@@ -78,7 +100,8 @@ class Guard:
         if regulated != ZERO:
             linear = vec.capped(vec.add(linear, regulated), limits.speed)
         space = self._config.workspace
-        rest = vec.add_scaled(arm.position, linear, PERIOD + vec.norm(linear) / (2 * BRAKING))
+        braking = HARD_BRAKING if exemption else BRAKING
+        rest = vec.add_scaled(arm.position, linear, PERIOD + vec.norm(linear) / (2 * braking))
         if not space.excess(rest) <= 1e-6 and not space.excess(rest) <= space.excess(arm.position):
             raise Halt(
                 "stopped",
@@ -88,21 +111,8 @@ class Guard:
         return linear, angular
 
 
-def overload(what: str, force: float, state: State) -> "Overload":
-    return Overload(
-        "stopped", f"{what}: {force:.1f} N at {vec.show(state.position)}.", relieve=True
-    )
-
-
-class Overload(Halt):
-    """A halt for force or torque: there is no time to brake gently."""
-
-
-def brake(arm: Arm) -> tuple[Vec, Vec]:
-    return (
-        vec.towards(arm.linear, ZERO, BRAKING * PERIOD),
-        vec.towards(arm.angular, ZERO, ANGULAR_BRAKING * PERIOD),
-    )
+def overload(what: str, force: float, state: State) -> Overload:
+    return Overload(what, state)
 
 
 class Relief:

@@ -6,10 +6,10 @@ from typing import Protocol
 
 from forca_core.control.arm import Arm
 from forca_core.control.guard import Guard
-from forca_core.goals import Arrived, Touch
+from forca_core.goals import Arrived, Struck, Touch
 from forca_core.state import State, Twist
 
-Outcome = Arrived | Touch
+Outcome = Arrived | Touch | Struck
 
 
 @dataclass

@@ -5,7 +5,7 @@ import math
 from forca_core import vec
 from forca_core.config import PERIOD
 from forca_core.control.arm import Arm
-from forca_core.control.guard import overload
+from forca_core.errors import Overload
 from forca_core.goals import Arrived, Move
 from forca_core.kinematics import Frame
 from forca_core.skills.base import Rig
@@ -14,6 +14,8 @@ from forca_core.state import STILL, State, Twist
 ARRIVED = 0.0001
 SETTLE_SECONDS = 0.25
 LOAD_ALLOWANCE = 3.0
+JOLT_ALLOWANCE = 20.0
+"""N per m/s. At speed, one late command jolts the tool, and its inertia reads as force."""
 
 
 def destination(goal: Move, body: Arm) -> Frame:
@@ -36,6 +38,7 @@ class MoveSkill:
         # A move may start under load, as after a probe, as long as it adds little.
         unexpected = max(limits.free_force, vec.norm(state.force) + LOAD_ALLOWANCE)
         self._max_force = goal.max_force or unexpected
+        self._jolts = 0.0 if goal.max_force else JOLT_ALLOWANCE
         self._complaint = (
             f"The move passed its max_force of {goal.max_force:g} N"
             if goal.max_force
@@ -46,8 +49,8 @@ class MoveSkill:
 
     def step(self, state: State) -> Twist | Arrived:
         body, k = self._body, self._metres_per_radian
-        if (force := vec.norm(state.force)) > self._max_force:
-            raise overload(self._complaint, force, state)
+        if vec.norm(state.force) > self._max_force + self._jolts * vec.norm(state.velocity):
+            raise Overload(self._complaint, state)
         shift = vec.sub(self._position, body.position)
         turn = vec.turn_between(body.rotation, self._rotation) if self._turning else vec.ZERO
         left = max(vec.norm(shift), k * vec.norm(turn))

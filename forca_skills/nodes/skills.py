@@ -12,9 +12,9 @@ import numpy as np
 from pydantic import ValidationError
 
 from forca_core.config import PERIOD
-from forca_core.control.controller import Controller
+from forca_core.control.controller import Controller, SkillGoal
 from forca_core.errors import STOPPED_BY_PERSON, Halt, Rejected, cancelled, shutting_down
-from forca_core.goals import Move, Probe, Servo, Tighten, Timing
+from forca_core.goals import Move, Probe, Servo, Strike, Tighten, Timing
 from forca_core.skills.servo import ServoSkill
 from forca_core.state import Problem, State
 from forca_skills import topics, wire
@@ -69,7 +69,12 @@ class SkillsNode(GraphNode):
             self.publisher(topics.EVENTS),
             self.publisher(topics.HALTS),
         )
-        for endpoint, kind in ((topics.MOVE, Move), (topics.PROBE, Probe), (topics.SERVO, Servo)):
+        for endpoint, kind in (
+            (topics.MOVE, Move),
+            (topics.PROBE, Probe),
+            (topics.STRIKE, Strike),
+            (topics.SERVO, Servo),
+        ):
             self.serve_action(endpoint, partial(self._perform, kind))
         self.serve(topics.ENGAGE, lambda request: self._engage(request["time_limit"], runner=True))
         self.serve(topics.RELEASE, self._release)
@@ -182,7 +187,7 @@ class SkillsNode(GraphNode):
         with self._lock:
             self._controller.guard.governor.see(obstacles.reshape(-1, 6))
 
-    def _perform(self, kind: type[Move | Probe | Servo], goal: Goal) -> Reply:
+    def _perform(self, kind: type[SkillGoal], goal: Goal) -> Reply:
         controller, wish = self._controller, kind(**goal.fields)
         with self._holding_the_arm():
             skill = controller.prepare(wish, self._fresh_state())

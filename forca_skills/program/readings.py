@@ -26,6 +26,19 @@ class Contact:
 
 
 @dataclass
+class Blow:
+    """The result of a strike. What needs force sensing is None without it."""
+
+    speed: float
+    """The tool's, as measured just before the impact."""
+    hit: bool | None = None
+    """More than 5 N was felt."""
+    impulse: float | None = None
+    """N·s."""
+    peak_force: float | None = None
+
+
+@dataclass
 class Grasp:
     """The state of the fingers."""
 

@@ -8,11 +8,25 @@ from itertools import pairwise
 from forca_core.pose import Pose
 from forca_skills.program.contact import contact_skills
 from forca_skills.program.link import Rejected
-from forca_skills.program.readings import Contact, Grasp, Tick
+from forca_skills.program.readings import Blow, Contact, Grasp, Tick
 from forca_skills.program.robot import Gripper, Robot
 from forca_skills.program.scene import Bar, Object, Plane, Region, Scene
 
-CLASSES = (Robot, Gripper, Grasp, Contact, Tick, Pose, Scene, Region, Plane, Object, Bar, Rejected)
+CLASSES = (
+    Robot,
+    Gripper,
+    Grasp,
+    Contact,
+    Blow,
+    Tick,
+    Pose,
+    Scene,
+    Region,
+    Plane,
+    Object,
+    Bar,
+    Rejected,
+)
 NEED_FORCE = frozenset(
     {"Contact", "Robot.probe", "Robot.force", "Robot.torque", "Robot.zero"}
     | {"Tick.force", "Tick.torque", "Tick.in_contact"}

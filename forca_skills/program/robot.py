@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from forca_core.pose import Array, Pose, numbers
 from forca_skills.program.channel import plain
 from forca_skills.program.link import Link
-from forca_skills.program.readings import Contact, Grasp, Tick, felt
+from forca_skills.program.readings import Blow, Contact, Grasp, Tick, felt
 from forca_skills.program.scene import Scene
 
 
@@ -122,6 +122,19 @@ class Robot:
         touch = self._link.ask("probe", goal=goal)
         position, exerted = np.array(touch["position"]), np.array(touch["force"])
         return Contact(touch["touched"], position, touch["stiffness"], exerted)
+
+    def strike(self, direction: ArrayLike, speed: float, distance: float) -> Blow:
+        """Hit something `distance` ahead of the tool at `speed`, and brake. Only some cells allow it.
+
+        It needs a run-up of speed²/12 + 0.05 speed, and runs on by about speed²/20 + 0.04 speed.
+        Nothing slows it near obstacles. Strike only things that are free to move.
+        """
+        goal = {"speed": float(speed), "distance": float(distance)}
+        return Blow(
+            **self._link.ask(
+                "strike", goal=goal | {"direction": numbers(direction, "direction").tolist()}
+            )
+        )
 
     def servo(self, rate: float = 100) -> Iterator[Tick]:
         """Your own control loop, at 10 to 500 Hz: read each `Tick`, command it, `break` to end.

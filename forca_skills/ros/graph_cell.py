@@ -19,11 +19,13 @@ from forca_core.goals import (
     Probe,
     Servo,
     Setpoint,
+    Strike,
+    Struck,
     Summary,
     Tighten,
     Timing,
     Touch,
-)  # fmt: skip
+)
 from forca_core.monitor import SETTLE_SECONDS
 from forca_core.pose import Pose
 from forca_core.state import Event, State
@@ -47,7 +49,8 @@ class GraphCell:
             node.publisher(topics.EVENTS, EVENT_DEPTH),
         )
         self._actions = {
-            e: node.action(e) for e in (topics.MOVE, topics.PROBE, topics.SERVO, topics.GRIP)
+            e: node.action(e)
+            for e in (topics.MOVE, topics.PROBE, topics.STRIKE, topics.SERVO, topics.GRIP)
         }
         self._services = {
             endpoint: node.service(endpoint)
@@ -156,6 +159,9 @@ class GraphCell:
 
     def probe(self, goal: Probe) -> Touch:
         return Touch(**self._perform(self._actions[topics.PROBE], goal.model_dump()))
+
+    def strike(self, goal: Strike) -> Struck:
+        return Struck(**self._perform(self._actions[topics.STRIKE], goal.model_dump()))
 
     def grip(self, goal: Grip) -> Grasp:
         grasp = Grasp(**self._perform(self._actions[topics.GRIP], goal.model_dump()))

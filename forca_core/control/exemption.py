@@ -1,0 +1,37 @@
+"""The guard's only exemption: a strike may be fast, and for 50 ms it may be hard."""
+
+from forca_core import vec
+from forca_core.config import PERIOD, StrikeLimits
+from forca_core.errors import Overload
+from forca_core.state import State
+
+IMPACT_FORCE = 5.0
+WINDOW = 0.05
+
+
+class Exemption:
+    """One strike gets one window, which opens at its first impact."""
+
+    def __init__(self, limits: StrikeLimits, speed: float) -> None:
+        self.speed = speed
+        self._cap = limits.impulse
+        self._ticks = 0
+        self.impact: State | None = None
+        self.impulse = self.peak_force = 0.0
+
+    def covers(self, state: State) -> bool:
+        """Whether this tick is free of the force and torque limits."""
+        force = vec.norm(state.unfiltered_force)
+        if self.impact is None and force > IMPACT_FORCE:
+            self.impact = state
+        if self.impact is None:
+            return False
+        # Ticks and time both count, so that neither a stall nor odd stamps can widen the window.
+        self._ticks += 1
+        if max(self._ticks * PERIOD, state.time - self.impact.time) > WINDOW + 1e-6:
+            return False
+        self.impulse += force * PERIOD if force > IMPACT_FORCE else 0.0
+        self.peak_force = max(self.peak_force, force)
+        if self.impulse > self._cap:
+            raise Overload(f"The strike passed its impulse limit of {self._cap:g} N·s", state)
+        return True
