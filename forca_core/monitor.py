@@ -20,6 +20,8 @@ DRIFT_PER_SECOND = 1.0 / 60
 REST_SPEED = 0.003
 TOUCH_SAMPLES = 4
 RELEASE_SAMPLES = 25
+SKEW_SAMPLES = 3
+"""The wrench trails the joints by a few milliseconds, so inertia is averaged over as many."""
 FLANGE_FRAMES = ("tool0", "tool0_controller")
 FIXED_FRAMES: dict[str, Rot] = {"base": BASE, "base_link": IDENTITY, "world": IDENTITY}
 
@@ -39,7 +41,7 @@ class Monitor:
         self._force_bias = self._torque_bias = self._free_bias = ZERO
         self._free_time = 0.0
         self._recent: deque[tuple[Vec, Vec, Vec]] = deque(maxlen=ZERO_SAMPLES)
-        self._centre_velocity = ZERO
+        self._centre_velocities = deque([(0.0, ZERO)], maxlen=SKEW_SAMPLES)
         self._last_wrench: Sequence[float] = ()
         self._repeats = self._streak = 0
         self.state = State(0.0, (0.0,) * 6, ZERO, IDENTITY, ZERO, ZERO, ZERO, ZERO, False)
@@ -134,9 +136,10 @@ class Monitor:
         lever = vec.rotate(R_WS, (x, y, z - self._tool.length))
         centre_velocity = vec.add(velocity, vec.cross(spin, lever))
         # Whole periods, because stamps jitter and the robot's own clock does not.
-        elapsed = PERIOD * max(1, round((time - self.state.time) / PERIOD))
-        change = vec.sub(centre_velocity, self._centre_velocity)
-        self._centre_velocity = centre_velocity
+        then, earlier = self._centre_velocities[0]
+        elapsed = PERIOD * max(len(self._centre_velocities), round((time - then) / PERIOD))
+        change = vec.sub(centre_velocity, earlier)
+        self._centre_velocities.append((time, centre_velocity))
         return vec.scale(vec.add_scaled(self._gravity, change, -1 / elapsed), self._tool.mass)
 
     def _contact(self, time: float, position: Vec, force: Vec) -> bool:

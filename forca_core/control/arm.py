@@ -15,6 +15,9 @@ TABLE_HEIGHT = 0.0
 BASE_CLEARANCE = 0.16
 PATH_STEP = 0.02
 NOMINAL_LAG = 0.035
+LAG_PRIOR = 1e-5
+"""The weight of the nominal lag, in (m/s)²: about that of one millimetre of slow approach."""
+STEADY = 0.2
 LINEAR_RANGE = 0.002
 """Radians over which one Jacobian stays good to two micrometres."""
 
@@ -25,7 +28,7 @@ class Arm:
     def __init__(self, config: CellConfig, joints: Joints) -> None:
         self._chain = Chain(config.tool.length)
         self._config = config
-        self._lag_sums = (NOMINAL_LAG * 1e-4, 1e-4)
+        self._lag_sums = (NOMINAL_LAG * LAG_PRIOR, LAG_PRIOR)
         self.seat(joints)
 
     def seat(self, joints: Joints) -> None:
@@ -48,7 +51,10 @@ class Arm:
         return vec.clip(behind / weight, 0.015, 0.07)
 
     def learn_lag(self, state: State) -> None:
-        if state.in_contact or self.linear == ZERO or self._swept:
+        """Only steady, free motion counts: a jolt of the command would pass for a short lag."""
+        if self._swept or state.in_contact:
+            return
+        if math.dist(self.linear, state.velocity) >= STEADY * vec.norm(self.linear):
             return
         velocity = vec.lerp(self.linear, state.velocity, 0.5)
         behind, weight = self._lag_sums

@@ -11,11 +11,10 @@ from forca_core.control.guard import overload
 from forca_core.goals import Probe, Touch
 from forca_core.pose import Array
 from forca_core.skills.base import Rig
+from forca_core.skills.stiffness import ARM_STIFFNESS, STIFFNESS_RANGE, fit_hinge
 from forca_core.state import STILL, State, Twist
 
 DEFAULT_SPEED = 0.006
-ARM_STIFFNESS = 75e3
-STIFFNESS_RANGE = (200.0, 200e3)
 FIT_FORCES = (1.8, 4.0)
 STIFF = 5e3
 """Above this, the skew between force and position spoils a fit to the approach."""
@@ -120,10 +119,7 @@ def _binned(samples: Array, size: int) -> Array:
 def _fit_hinge(samples: Array) -> tuple[float, float]:
     """The surface and stiffness of the spring through the resting point that best fits the rest."""
     depth, force = samples[-15:].mean(axis=0)
-    depths, forces = _binned(samples, 5)[-300:].T
-    candidates = np.geomspace(*STIFFNESS_RANGE, 240)
-    predicted = np.maximum(force - np.outer(candidates, depth - depths), 0.0)
-    stiffness = float(candidates[((predicted - forces) ** 2).sum(axis=1).argmin()])
+    stiffness = fit_hinge(_binned(samples, 5)[-300:], depth, force, steps=240)
     return float(depth - force / stiffness), stiffness
 
 
