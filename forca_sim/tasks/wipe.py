@@ -37,6 +37,7 @@ class Wipe(Workpiece):
         "friction": (0.05, 1.5),
         "scrub": (0.001, 1),
         "depth_error": (0, 0.02),
+        "warp": (0, 0.004),
         "sway": (0, 0.015),
     }
     TOOL = "sponge"
@@ -49,7 +50,9 @@ class Wipe(Workpiece):
         widest, u = rng.uniform(0.36, 0.42), stations()
         outline = 0.3 + 0.7 * np.exp(-(((u - widest) / 0.3) ** 2)) + 0.2 * u**12
         closed = np.minimum(1, 60 * np.minimum(u, 1 - u))
-        shape = Rounded(length, self._belly * outline * closed)
+        waves = math.tau * (u * length / rng.uniform(0.07, 0.1) + rng.random())
+        warp = conditions["warp"] * np.sin(waves) * closed
+        shape = Rounded(length, self._belly * outline * closed + warp, relief=-warp)
         self._lay(shape, self._belly + 0.03, conditions, rng)
         self._widest = widest * length
         places = self._widest + np.linspace(-0.04, 0.04, MARKS) + rng.uniform(-0.008, 0.008, MARKS)

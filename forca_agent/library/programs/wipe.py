@@ -5,10 +5,11 @@ from forca import Pose, follow
 from scipy import ndimage
 
 PRESS = 5.5
-RUN_UP = 0.01  # so that the ends of a mark are rubbed for as long as its middle
+RUN_UP = 0.015  # so that the ends of a mark are rubbed for as long as its middle
 HOVER = 0.03  # clears the camera's error, and a vase that moves
 PACE = 0.009  # m/s that the guard leaves while the tool turns
 SECONDS = 86
+FRAGILE = 15
 
 
 def normal_at(scene, point):
@@ -17,8 +18,20 @@ def normal_at(scene, point):
     return normal * np.sign(normal[2])
 
 
+def lines_through(scene, points):
+    """Straight lines that pass near all the points, with a run-up at both ends."""
+    middle = np.median(points, axis=0)
+    normal = normal_at(scene, points[np.linalg.norm(points - middle, axis=1).argmin()])
+    flat = (points - middle) - np.outer((points - middle) @ normal, normal)
+    axes = np.linalg.svd(flat, full_matrices=False)[2]
+    along, across = axes[:2] @ flat.T
+    if across.std() > 0.006 and len(points) > 40:  # marks that run into each other
+        first = along < np.median(along)
+        return lines_through(scene, points[first]) + lines_through(scene, points[~first])
+    return [middle + np.outer((along.min() - RUN_UP, along.max() + RUN_UP), axes[0])]
+
+
 def find_marks(scene):
-    """The two ends of a line through each red mark, with a run-up at both."""
     red, green, blue = np.moveaxis(scene.color.astype(float), -1, 0)
     inked = (red > 1.25 * green) & (blue > 0.85 * green)
     # The glaze leaves holes in the depth, so take in each mark's surroundings too.
@@ -27,13 +40,8 @@ def find_marks(scene):
     for label in range(1, count + 1):
         points = scene.points[(labels == label) & (scene.depth > 0)]
         if len(points) >= 3:
-            middle = np.median(points, axis=0)
-            normal = normal_at(scene, middle)
-            offsets = points[np.linalg.norm(points - middle, axis=1) < 0.06] - middle
-            flat = offsets - np.outer(offsets @ normal, normal)
-            axis = np.linalg.svd(flat, full_matrices=False)[2][0]
-            along = flat @ axis
-            lines.append(middle + np.outer((along.min() - RUN_UP, along.max() + RUN_UP), axis))
+            near = np.linalg.norm(points - np.median(points, axis=0), axis=1) < 0.08
+            lines += lines_through(scene, points[near])
     return lines
 
 
@@ -48,6 +56,7 @@ def join(lines, start):
 
 
 def run(robot):
+    robot.limit(force=FRAGILE)
     home, passes = robot.pose, 0
     while lines := find_marks(scene := robot.observe()):
         path = join(lines, min(np.vstack(lines), key=lambda point: point[0]))

@@ -4,13 +4,14 @@ import numpy as np
 from forca import Pose
 from scipy import ndimage
 
-SQUASH = 0.003  # 6 N on a sponge of middling stiffness
+SQUASH = 0.001  # light at first: the camera may put the glaze too far away
 DEEPER = 0.002  # on each further pass: marks that stay were not pressed enough
-RUN_UP = 0.01
+RUN_UP = 0.015
 HOVER = 0.03
 SPEED = 0.02
 PACE = 0.009
 SECONDS = 86
+FRAGILE = 15
 
 
 def normal_at(scene, point):
@@ -19,8 +20,20 @@ def normal_at(scene, point):
     return normal * np.sign(normal[2])
 
 
+def lines_through(scene, points):
+    """Straight lines that pass near all the points, with a run-up at both ends."""
+    middle = np.median(points, axis=0)
+    normal = normal_at(scene, points[np.linalg.norm(points - middle, axis=1).argmin()])
+    flat = (points - middle) - np.outer((points - middle) @ normal, normal)
+    axes = np.linalg.svd(flat, full_matrices=False)[2]
+    along, across = axes[:2] @ flat.T
+    if across.std() > 0.006 and len(points) > 40:  # marks that run into each other
+        first = along < np.median(along)
+        return lines_through(scene, points[first]) + lines_through(scene, points[~first])
+    return [middle + np.outer((along.min() - RUN_UP, along.max() + RUN_UP), axes[0])]
+
+
 def find_marks(scene):
-    """The two ends of a line through each red mark, with a run-up at both."""
     red, green, blue = np.moveaxis(scene.color.astype(float), -1, 0)
     inked = (red > 1.25 * green) & (blue > 0.85 * green)
     # The glaze leaves holes in the depth, so take in each mark's surroundings too.
@@ -29,13 +42,8 @@ def find_marks(scene):
     for label in range(1, count + 1):
         points = scene.points[(labels == label) & (scene.depth > 0)]
         if len(points) >= 3:
-            middle = np.median(points, axis=0)
-            normal = normal_at(scene, middle)
-            offsets = points[np.linalg.norm(points - middle, axis=1) < 0.06] - middle
-            flat = offsets - np.outer(offsets @ normal, normal)
-            axis = np.linalg.svd(flat, full_matrices=False)[2][0]
-            along = flat @ axis
-            lines.append(middle + np.outer((along.min() - RUN_UP, along.max() + RUN_UP), axis))
+            near = np.linalg.norm(points - np.median(points, axis=0), axis=1) < 0.08
+            lines += lines_through(scene, points[near])
     return lines
 
 
@@ -81,6 +89,7 @@ def trace(robot, path, normals):
 
 
 def run(robot):
+    robot.limit(force=FRAGILE)
     home, passes = robot.pose, 0
     while lines := find_marks(scene := robot.observe()):
         path, normals = drape(scene, join(lines, min(np.vstack(lines), key=lambda point: point[0])))
@@ -90,9 +99,9 @@ def run(robot):
         above = Pose.facing(path[0] + HOVER * normals[0], -normals[0], home.rotation[:, 0])
         robot.move_to(above.moved((0, 0, 0.04)))
         robot.move_to(above)
-        robot.move_to(path[0], max_force=30)
+        robot.move_to(path[0], max_force=FRAGILE)
         trace(robot, path, normals)
-        robot.move_by(HOVER * normals[-1], max_force=30)
+        robot.move_by(HOVER * normals[-1], max_force=FRAGILE)
         robot.move_by((0, 0, 0.04))
         robot.move_to(home)
         passes += 1

@@ -115,7 +115,7 @@ def follow(
     for tick in robot.servo():
         if follower.step(tick):
             break
-    robot.move_by(lift * follower.normal, max_force=min(3 * force, force + 12))
+    robot.move_by(lift * follower.normal, max_force=force + min(force, 8))
     return follower.normal
 
 
