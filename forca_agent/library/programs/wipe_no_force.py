@@ -85,7 +85,8 @@ def trace(robot, path, normals):
             break
         offset = path[index] - tick.position
         turn = np.cross(normals[index], tick.pose.rotation[:, 2])
-        tick.command(velocity=SPEED * offset / np.linalg.norm(offset), angular=4 * turn)
+        speed = SPEED * max(0.2, 1 - np.linalg.norm(turn) / 0.25)  # lets the turning keep up
+        tick.command(velocity=speed * offset / np.linalg.norm(offset), angular=2 * turn)
 
 
 def run(robot):

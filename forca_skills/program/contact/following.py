@@ -17,13 +17,16 @@ SPACING = 0.001
 LOOK_AHEAD = 0.004
 LANDED = 0.8
 """The share of the force at which sliding begins."""
-SLIDING_SPEED = 0.002
+SLIDING_SPEED = 0.001
 SMOOTHING = 0.006
 """Metres of sliding over which the normal is averaged."""
 GUESSED_DRAG = 0.35
 GUESS_PATH = 0.01
 """The guess at the sine of the friction angle weighs as much as this much sliding."""
-TURN_GAIN = 4.0
+TURN_GAIN = 2.0
+ASKEW = 0.25
+"""Radians off the normal at which sliding drops to a crawl, so that the turning can catch up."""
+CRAWL = 0.2
 PATIENCE = 12.0
 
 
@@ -42,9 +45,11 @@ class Follower:
     """The share of the path that is done."""
 
     def __init__(self, path: ArrayLike, force: float = 5.0, speed: float = 0.02) -> None:
-        """The guard may allow less than `speed`, most of all where the tool has to turn."""
-        if not (force >= 2 and speed > SLIDING_SPEED):
-            raise ValueError("Following needs a force of 2 N or more, and a speed above 0.002 m/s.")
+        """It slides slower than `speed` where the tool has to turn, or the guard says so."""
+        if not (force >= 2 and speed >= 0.01):
+            raise ValueError(
+                "Following needs a force of 2 N or more, and a speed of 0.01 m/s or more."
+            )
         self._path, self._force, self._speed = _resampled(path), force, speed
         self._next = 0
         self._last: Vec | None = None
@@ -69,9 +74,10 @@ class Follower:
         heading = self._heading(position, tick.time) if self._landed else vec.ZERO
         if tick.time - self._advanced_at > PATIENCE:
             raise RuntimeError(f"Following made no headway at {vec.show(position)}.")
+        turn = vec.capped(vec.cross(self._normal, axis), ASKEW)
         tick.command(
-            velocity=vec.scale(heading, self._speed),
-            angular=vec.scale(vec.cross(self._normal, axis), TURN_GAIN * self._landed),
+            velocity=vec.scale(heading, self._speed * max(CRAWL, 1 - vec.norm(turn) / ASKEW)),
+            angular=vec.scale(turn, TURN_GAIN),
             press=vec.scale(self._normal, -self._force),
         )
         return self.progress == 1
