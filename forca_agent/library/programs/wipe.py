@@ -7,7 +7,7 @@ from scipy import ndimage
 PRESS = 5.5
 RUN_UP = 0.015  # so that the ends of a mark are rubbed for as long as its middle
 HOVER = 0.03  # clears the camera's error, and a vase that moves
-PACE = 0.009  # m/s that the guard leaves while the tool turns
+PACE = 0.008  # m/s that the guard leaves while the tool turns
 SECONDS = 86
 FRAGILE = 15
 

@@ -9,7 +9,7 @@ DEEPER = 0.002  # on each further pass: marks that stay were not pressed enough
 RUN_UP = 0.015
 HOVER = 0.03
 SPEED = 0.02
-PACE = 0.009
+PACE = 0.008
 SECONDS = 86
 FRAGILE = 15
 
@@ -85,8 +85,8 @@ def trace(robot, path, normals):
             break
         offset = path[index] - tick.position
         turn = np.cross(normals[index], tick.pose.rotation[:, 2])
-        speed = SPEED * max(0.2, 1 - np.linalg.norm(turn) / 0.25)  # lets the turning keep up
-        tick.command(velocity=speed * offset / np.linalg.norm(offset), angular=2 * turn)
+        speed = SPEED * max(0.2, 1 - np.linalg.norm(turn) / 0.18)  # lets the turning keep up
+        tick.command(velocity=speed * offset / np.linalg.norm(offset), angular=2.5 * turn)
 
 
 def run(robot):

@@ -21,10 +21,11 @@ SLIDING_SPEED = 0.001
 SMOOTHING = 0.006
 """Metres of sliding over which the normal is averaged."""
 GUESSED_DRAG = 0.35
-GUESS_PATH = 0.01
+GUESS_PATH = 0.005
 """The guess at the sine of the friction angle weighs as much as this much sliding."""
-TURN_GAIN = 2.0
-ASKEW = 0.25
+DRAG_SMOOTHING = 0.012
+TURN_GAIN = 2.5
+ASKEW = 0.18
 """Radians off the normal at which sliding drops to a crawl, so that the turning can catch up."""
 CRAWL = 0.2
 PATIENCE = 12.0
@@ -56,6 +57,7 @@ class Follower:
         self._normal = vec.ZERO
         self._landed = False
         self._advanced_at = 0.0
+        self._drag = GUESSED_DRAG
         self._dragged, self._slid = GUESSED_DRAG * GUESS_PATH, GUESS_PATH
         self.normal, self.progress = np.zeros(3), 0.0
 
@@ -96,7 +98,8 @@ class Follower:
         self._dragged += vec.dot(push, moved)
         self._slid += slid
         drag = vec.clip(self._dragged / self._slid, 0.0, 0.8)
-        felt = vec.unit(vec.sub(vec.scale(ahead, drag), push))
+        self._drag += (drag - self._drag) * (1 - math.exp(-slid / DRAG_SMOOTHING))
+        felt = vec.unit(vec.sub(vec.scale(ahead, self._drag), push))
         self._normal = vec.unit(vec.lerp(self._normal, felt, 1 - math.exp(-slid / SMOOTHING)))
 
     def _heading(self, position: Vec, time: float) -> Vec:
