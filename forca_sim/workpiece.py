@@ -42,7 +42,7 @@ class Workpiece(Scene):
         self._shape, self._conditions = shape, conditions
         self._yaw = math.radians(rng.uniform(-20, 20))
         self._R_WP = vec.from_rotvec((0.0, 0.0, self._yaw))
-        self._middle = (rng.uniform(0.5, 0.56), rng.uniform(-0.18, -0.12), height)
+        self._middle = (rng.uniform(0.48, 0.53), rng.uniform(-0.12, -0.07), height)
         self._origin = vec.add_scaled(self._middle, self._R_WP[0], -shape.length / 2)
 
     @abstractmethod

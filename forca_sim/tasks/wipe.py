@@ -64,7 +64,7 @@ class Wipe(Workpiece):
         along = np.linspace(-0.5, 0.5, DOTS) * rng.uniform(0.03, 0.042)
         across = 0.003 * np.sin(along * rng.uniform(120, 220) + rng.uniform(0, math.tau))
         line = (along + 1j * across) * np.exp(1j * rng.uniform(0, math.pi))
-        return np.array([place + line.real, rng.uniform(-0.5, 0.1) + line.imag / self._belly])
+        return np.array([place + line.real, rng.uniform(-0.4, 0.1) + line.imag / self._belly])
 
     def _memory(self) -> int:
         return len(self._dots)

@@ -4,7 +4,7 @@ import numpy as np
 from forca import Pose
 from scipy import ndimage
 
-SQUASH = 0.001  # light at first: the camera may put the glaze too far away
+SQUASH = 0.003  # 6 N on a sponge of middling stiffness
 DEEPER = 0.002  # on each further pass: marks that stay were not pressed enough
 RUN_UP = 0.015
 HOVER = 0.03
