@@ -35,12 +35,15 @@ class Strokes:
 
     def add(self, force: float, slid: float, gap: float, retreat: float) -> None:
         """In this tick the tool `slid` over the work, and itself moved outwards by `retreat`."""
-        self._rows.extend((force, slid, gap, retreat))
+        parked = gap > 5 * LIFT and not force and abs(retreat) < 1e-7
+        if not parked:  # A twin may stand idle for hours.
+            self._rows.extend((force, slid, gap, retreat))
 
-    def figures(self, ticks: int) -> Figures:
-        """Of the last `ticks`."""
-        rows = np.array(self._rows).reshape(-1, 4)
-        force, slid, gap, retreat = rows[max(0, len(rows) - ticks) :].T
+    def peak_force(self) -> float:
+        return max(self._rows[::4], default=0.0)
+
+    def figures(self) -> Figures:
+        force, slid, gap, retreat = np.array(self._rows).reshape(-1, 4).T
         touching = force >= self._contact_force
         strokes = _strokes(_between_lifts(touching, gap, retreat), slid)
         if not strokes:

@@ -8,14 +8,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from forca_core import vec
-from forca_core.metrics import Trace
 from forca_core.pose import Pose
 from forca_core.vec import Rot, Vec
 from forca_sim.hand import Sway
 from forca_sim.robot import PADS
 from forca_sim.rounded import Rounded
 from forca_sim.scene import Contact, Scene, spaced
-from forca_sim.strokes import Figures, Strokes
+from forca_sim.strokes import Strokes
 
 SWAY_SHARES = (0.5, 0.5, 1.0)
 SETTLING = 0.15
@@ -28,6 +27,7 @@ class Workpiece(Scene):
     """The tool's pad meets one plane, kept tangent to the work: a mesh would touch many times.
 
     The plane has no velocity, so friction opposes the tool's own sliding, even on work that sways.
+    Strokes count from the last reset, as the state of the work does.
     Frame P is the work's, as `Rounded` has it.
     """
 
@@ -94,27 +94,21 @@ class Workpiece(Scene):
         x, y, z = self._sways
         self._place[:] = origin = vec.add(self._origin, (x.at(time), y.at(time), z.at(time)))
         was, self._centre = self._centre, tuple(self._pad.tolist())
-        lowest = self._lowest()
+        lowest, retreat = self._lowest(), vec.dot(vec.sub(self._centre, was), self._facing)
         before, self._point = self._point, None
         found = self._shape.beneath(vec.unrotate(self._R_WP, vec.sub(lowest, origin)))
         if found is None:
             self._plane[:], self._tilt[:] = (0.0, 0.0, -1.0), (1.0, 0.0, 0.0, 0.0)
-            self._strokes.add(force, math.dist(was, self._centre), math.inf, 0.0)
+            self._strokes.add(force, math.dist(was, self._centre), math.inf, retreat)
             return
         point, n_P = found
         p_W, n_W = vec.add(origin, vec.rotate(self._R_WP, point)), vec.rotate(self._R_WP, n_P)
         self._plane[:], self._tilt[:] = p_W, (1 + n_W[2], -n_W[1], n_W[0], 0.0)
         self._point, self._facing = point, vec.lerp(self._facing, n_W, SETTLING)
         gap = vec.dot(vec.sub(lowest, p_W), n_W)
-        retreat = vec.dot(vec.sub(self._centre, was), n_W)
         self._strokes.add(force, math.dist(before or point, point), gap, retreat)
         if force and before and gap < NEAR:
             self._rub(before, point, n_P, vec.dot(self._push.tolist(), n_W))
-
-    def _figures(self, trace: Trace) -> tuple[Figures, float]:
-        """Of the rollout that `trace` covers, with its peak force."""
-        _, force = trace.columns()
-        return self._strokes.figures(len(force)), float(force.max(initial=0.0))
 
     def _pad_rotation(self) -> Rot:
         xx, yx, zx, xy, yy, zy, xz, yz, zz = self._pad_axes.tolist()

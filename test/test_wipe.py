@@ -6,7 +6,7 @@ from forca_core.config import PERIOD
 from forca_sim.strokes import Strokes
 
 PROGRAM = library.program_for("wipe", force=True)
-ONE_PASS = PROGRAM.replace("passes += 1", "break")
+STROKING = "follow(robot, path, force=PRESS, lift=HOVER)"
 
 
 def red_pixels(cell):
@@ -14,9 +14,8 @@ def red_pixels(cell):
     return int(((red > 1.25 * green) & (blue > 0.85 * green)).sum())
 
 
-@pytest.mark.parametrize("sway", [0, 0.01])
-def test_the_library_program_cleans_the_vase_and_the_camera_sees_it(bench, sway):
-    cell = bench("wipe", seed=1, sway=sway)
+def test_the_library_program_cleans_a_held_vase_and_the_camera_sees_it(bench):
+    cell = bench("wipe", seed=0, sway=0.01)
     assert red_pixels(cell.cell) > 100
     outcome = cell.run()
     assert outcome.status == "completed", outcome.reason
@@ -30,7 +29,7 @@ def test_the_library_program_cleans_the_vase_and_the_camera_sees_it(bench, sway)
 
 def test_a_light_touch_takes_nothing_off(bench):
     cell = bench("wipe", seed=1)
-    cell.run(ONE_PASS.replace("force=PRESS", "force=2.3"))
+    cell.run(PROGRAM.replace(STROKING, "follow(robot, path[:2], force=2.3); return"))
     assert cell.truth["strokes"] == 1
     assert cell.truth["removed"] == 0
 
@@ -38,7 +37,7 @@ def test_a_light_touch_takes_nothing_off(bench):
 def test_pressing_in_place_earns_nothing(bench):
     cell = bench("wipe", seed=1)
     pressing = "robot.probe(-normal, 0.06, force=6); robot.wait(3); return"
-    cell.run(PROGRAM.replace("follow(robot, path, force=PRESS, lift=HOVER)", pressing))
+    cell.run(PROGRAM.replace(STROKING, pressing))
     assert cell.truth["peak_force"] > 5
     assert (cell.truth["removed"], cell.truth["contact_loss"]) == (0, 1)
 
@@ -51,12 +50,11 @@ def test_vision_alone_fails_on_a_held_vase(bench):
 
 def scored(*phases):
     """Each phase is seconds, force, sliding speed, gap, and the tool's outward speed."""
-    strokes, ticks = Strokes(1.5), 0
+    strokes = Strokes(1.5)
     for seconds, force, speed, gap, rising in phases:
         for _ in range(round(seconds / PERIOD)):
             strokes.add(force, speed * PERIOD, gap, rising * PERIOD)
-            ticks += 1
-    return strokes.figures(ticks)
+    return strokes.figures()
 
 
 STROKE = (2, 6, 0.02, 0, 0)

@@ -97,7 +97,7 @@ class Peel(Workpiece):
         model.geom_rgba[cells], model.geom_size[cells, 1] = COLORS[kinds], HALF_WIDTHS[kinds]
 
     def score(self, trace: Trace) -> dict[str, Any]:
-        figures, _ = self._figures(trace)
+        figures = self._strokes.figures()
         scored = np.minimum(self._cells, self._shape.length - self._cells) > ENDS
         states, angles = self._state.reshape(2, CELLS)[:, scored]
         peeled = float(((states == PEELED) & (np.abs(angles) < ASKEW)).mean())

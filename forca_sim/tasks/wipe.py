@@ -101,7 +101,7 @@ class Wipe(Workpiece):
         model.geom_rgba[first : first + len(ink)] = np.hstack([shade, ink > 0])
 
     def score(self, trace: Trace) -> dict[str, Any]:
-        figures, peak = self._figures(trace)
+        figures, peak = self._strokes.figures(), self._strokes.peak_force()
         removed = float((self._state <= 0).mean())
         success = removed >= CLEAN and figures.contact_loss <= MOST_LOSS and peak <= MOST_FORCE
         return {"success": success, "removed": removed, **figures._asdict()}
