@@ -19,6 +19,7 @@ MAX_PLANES = 10
 MAX_OBJECTS = 40
 FIT_POINTS = 1500
 DEPTH_JUMP = 0.02
+CLUSTER_CELL = 0.015
 SHINY_HOLES = 0.08
 SHINY_ERROR = 0.012
 
@@ -90,6 +91,10 @@ class Segmenter:
         # Holes do not part an object: shiny things are full of them.
         bridged = free | (self._holes & _grown(_grown(free)))
         groups, _ = ndimage.label(bridged)
+        # But a hole may also be the shadow that a near thing throws on a far one.
+        pairs = groups[free].astype(np.int64) << 32 | _clusters(self._points[free])
+        groups[:] = 0
+        groups[free] = 1 + np.unique(pairs, return_inverse=True)[1]
         sizes = np.bincount(groups[free], minlength=1)
         windows = ndimage.find_objects(groups)
         found = []
@@ -173,6 +178,17 @@ def _on_plane(points: Array, normals: Array, origin: Array, normal: Array) -> Ar
     direction = normal.astype(np.float32)
     near: Array = np.abs(points @ direction - np.float32(origin @ normal)) < PLANE_BAND
     return near & (np.abs(normals @ direction) > 0.85)
+
+
+def _clusters(points: Array) -> Array:
+    """A number for each point, shared by all that hang together in space."""
+    if not len(points):
+        return np.zeros(0, int)
+    cells = ((points - points.min(axis=0)) / CLUSTER_CELL).astype(int)
+    filled = np.zeros(cells.max(axis=0) + 1, bool)
+    filled[*cells.T] = True
+    clusters: Array = ndimage.label(filled, np.ones((3, 3, 3)))[0][*cells.T]
+    return clusters
 
 
 def _dot(a: Array, b: Array) -> Array:

@@ -8,6 +8,7 @@ import numpy as np
 
 from forca_core.metrics import Trace
 from forca_core.pose import Pose
+from forca_sim.grasp import GraspScorer
 from forca_sim.robot import FINGERS
 from forca_sim.scene import Allowed, Contact, Scene
 
@@ -18,8 +19,6 @@ RAIL_STIFFNESS = 5000.0
 RAIL_FRICTION = 0.05
 """Ball-bearing rails: a drawer that is forced across them drags a little harder."""
 FINGER_STIFFNESS = 20e3
-GRASP_DEPTH = 0.01
-"""In the true grasp pose, the tip is this far beyond the middle of the bar."""
 _INSIDE = 'mass="0.3" rgba="0.85 0.78 0.64 1"'
 
 
@@ -74,6 +73,7 @@ class Drawer(Scene):
             <geom type="box" size="0.14 {w - 0.03} 0.004" pos="0.158 0 -0.055" {_INSIDE}/>{walls}
             <geom name="handle" type="capsule" size="{self._bar_radius}" material="chrome" mass="0.1"
                   fromto="{x} {y - half} {z} {x} {y + half} {z}"/>{posts}
+            <site name="grasp" pos="{x} {y} {z}"/>
           </body>
         </body>"""
 
@@ -94,13 +94,10 @@ class Drawer(Scene):
         ]
 
     def start(self, model: Any, data: Any, rng: np.random.Generator) -> Pose:
-        self._data = data
         joint = model.joint("drawer")
         self._slides = data.qpos[joint.qposadr[0] :][:3]
         self._drag = model.dof_frictionloss[joint.dofadr[0] :][:1]
-        self._opening, self._opening_rate = data.ten_length, data.ten_velocity
-        self._was_closing = False
-        self._grasp: tuple[float, float] | None = None
+        self._grasp = GraspScorer(data, 2 * self._bar_radius)
         position = np.add((0.58, 0.14, 0.42), rng.uniform(-0.03, 0.03, 3))
         return Pose.facing(position, (1, *rng.uniform(-0.08, 0.08, 2)), (0, 0, 1))
 
@@ -109,27 +106,8 @@ class Drawer(Scene):
         self._drag[0] = self._pull_force + RAIL_FRICTION * RAIL_STIFFNESS * math.hypot(
             2 * sideways, up
         )
-        # The grasp that counts is the last one before the drawer moves.
-        width, rate = self._opening[0], self._opening_rate[0]
-        closing = rate < -0.004 and width > 2 * self._bar_radius + 0.001
-        if closing and not self._was_closing and out < 0.005:
-            self._grasp = self._grasp_error()
-        self._was_closing = closing
+        self._grasp.step(undisturbed=out < 0.005)
 
     def score(self, trace: Trace) -> dict[str, Any]:
         opened = float(self._slides[0])
-        error, angle = self._grasp or (None, None)
-        return {
-            "success": opened >= OPEN,
-            "opened": opened,
-            "grasp_error": error,
-            "grasp_angle": angle,
-        }
-
-    def _grasp_error(self) -> tuple[float, float]:
-        tip, axes = self._data.site("tip"), self._data.body("drawer").xmat.reshape(3, 3)
-        true_tip = self._data.geom("handle").xpos + GRASP_DEPTH * axes[:, 0]
-        # The tool's x, y and z should be the cabinet's z, y and x, up to a half turn about z.
-        x, y, z = np.diag(axes[:, ::-1].T @ tip.xmat.reshape(3, 3))
-        angle = math.acos(min(1.0, (abs(x) + abs(y) + z - 1) / 2))
-        return math.dist(tip.xpos, true_tip), angle
+        return {"success": opened >= OPEN, "opened": opened, **self._grasp.figures()}

@@ -1,7 +1,7 @@
 """Open a drawer: aim by camera, find the handle by touch, grasp it and pull."""
 
 import numpy as np
-from forca import Pose
+from forca import Pose, move_compliantly
 
 UP = np.array([0.0, 0.0, 1.0])
 STRADDLE = 0.05  # finger opening that clears the camera's error on a shiny bar
@@ -71,18 +71,9 @@ def run(robot):
     if not robot.gripper.close(force=30, speed=0.03).holding:
         raise RuntimeError("The fingers closed on nothing.")
 
-    start = robot.position
-    for tick in robot.servo(rate=100):
-        travel = (tick.position - start) @ out
-        pull = tick.force @ out
-        if travel > PULL or pull > 24 or tick.time > 12:
-            break
-        # Give way across the rails, which are never quite where the camera says.
-        tick.command(velocity=0.04 * out - 0.001 * (tick.force - pull * out))
-
-    held = robot.gripper.holding
+    pull = move_compliantly(robot, out, PULL, speed=0.04, max_force=28)
     robot.gripper.open(0.03)
     robot.move_by(0.03 * out)
-    if not held or travel < PULL:
-        raise RuntimeError(f"The pull ended after {travel:.3f} m at {pull:.1f} N; holding: {held}.")
-    return {"pulled": travel, "handle": middle}
+    if pull.ended != "distance":
+        raise RuntimeError(f"The drawer did not open: {pull}")
+    return {"pulled": pull.distance, "handle": middle}
