@@ -47,7 +47,7 @@ def fit_bar(points: Array, viewpoint: Array, rng: np.random.Generator) -> Bar | 
     offsets = points[None] - starts[:, None]
     across = (offsets**2).sum(axis=2) - np.einsum("kij,kj->ki", offsets, axes) ** 2
     on_bar = across[(across < BAR_BAND**2).sum(axis=1).argmax()] < BAR_BAND**2
-    if on_bar.mean() < 0.6:
+    if on_bar.mean() < 0.5:
         return None
     for _ in range(2):
         mean, (axis, *_) = principal_axes(points[on_bar])

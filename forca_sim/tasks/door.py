@@ -83,6 +83,7 @@ class Door(Scene):
           <body name="door" pos="0 0 {self._height}" gravcomp="1">
             <joint name="door" axis="0 0 {-side}" pos="{THICKNESS / 2} {side * self._to_hinge} 0"
                    range="0 1.6" damping="0.5" solreflimit="0.004 1" solreffriction="0.004 1"
+                   solimpfriction="0.999 0.999 0.001"
                    frictionloss="{self._conditions["pull_force"] * (self._to_hinge - self._arm)}"/>
             <geom name="door" type="box" size="{THICKNESS / 2} {half_width} {HEIGHT / 2 - 0.005}"
                   pos="{THICKNESS / 2} {middle} {HEIGHT / 2 - self._height}" mass="4"

@@ -30,7 +30,7 @@ def find_lever(scene):
 
 
 def touch(robot, direction, distance):
-    contact = robot.probe(direction, distance, speed=0.01)
+    contact = robot.probe(direction, distance, speed=0.015)
     if not contact.touched:
         raise RuntimeError(f"Nothing within {distance} m along {direction}.")
     return contact.position
@@ -85,16 +85,16 @@ def run(robot):
     press = move(robot, "end_stop", -UP, 0.15, speed=0.015, max_force=28, axis=out)
     # The force that found the stop keeps the lever there, until the bolt has passed the frame.
     hold = press.force - 2 * press.direction
-    ajar = move(robot, "distance", out, AJAR, max_force=29, hold=hold, axis=UP)
+    move(robot, "distance", out, AJAR, max_force=29, hold=hold, axis=UP)
     move(
         robot,
         "distance",
         -press.direction,
         press.distance - 0.004,
         max_force=29,
-        axis=ajar.direction,
+        axis=out,
     )
-    swing = move(robot, "angle", ajar.direction, 0.4, angle=SWING, hold=robot.force, axis=UP)
+    swing = move(robot, "angle", out, 0.4, angle=SWING, hold=robot.force, axis=UP)
 
     robot.gripper.open(0.04)
     robot.move_by(-0.04 * robot.pose.rotation[:, 2])

@@ -71,9 +71,10 @@ def run(robot):
     if not robot.gripper.close(force=30, speed=0.03).holding:
         raise RuntimeError("The fingers closed on nothing.")
 
-    pull = move_compliantly(robot, out, PULL, speed=0.04, max_force=28)
+    pull = move_compliantly(robot, out, PULL, speed=0.04)
+    pulled = (robot.position - middle) @ out + GRASP_DEPTH
     robot.gripper.open(0.03)
     robot.move_by(0.03 * out)
-    if pull.ended != "distance":
-        raise RuntimeError(f"The drawer did not open: {pull}")
-    return {"pulled": pull.distance, "handle": middle}
+    if pull.ended != "distance" or pulled < 0.9 * PULL:
+        raise RuntimeError(f"The drawer came out by only {pulled:.3f} m: {pull}")
+    return {"pulled": pulled, "handle": middle}

@@ -19,6 +19,8 @@ YIELD = 0.00015
 """m/s for each newton across the path: stable against the arm's own stiffness, and so against any."""
 STEERING = 1.5
 """1/s, at which giving way becomes the new direction."""
+AXIS_PULL = 0.6
+"""1/s, back into the plane of a given axis, which is never quite right."""
 TURN_YIELD = 0.8
 TORQUE_SMOOTHING = 0.25
 """A grip is rigid until it slips, so giving way to its torque at once would chatter."""
@@ -32,7 +34,7 @@ SPEED_PER_TRAVEL = 2.0
 SPEED_PER_HEADROOM = 0.0015
 RECOVERY = 0.02
 BINDING_FORCE = 5.0
-BINDING_ANGLE = 0.05
+BINDING_ANGLE = 0.1
 """This force across the path halves the speed, and so does a tool that trails its turn by this."""
 STALL_SECONDS = 1.5
 STEP = 0.0005
@@ -121,7 +123,8 @@ class Compliance:
         trust = self.distance**4 / (self.distance**4 + TRUSTED_PATH**4)
         foreseen = vec.scale(vec.cross(turn, along), trust)
         swing = vec.add_scaled(foreseen, give, STEERING / max(speed, 2 * CREEP))
-        self._direction = vec.unit(_square_to(self._axis, vec.add_scaled(along, swing, elapsed)))
+        swing = vec.add_scaled(swing, self._axis, -AXIS_PULL * vec.dot(along, self._axis))
+        self._direction = vec.unit(vec.add_scaled(along, swing, elapsed))
 
         angular = vec.add_scaled(vec.add_scaled(turn, behind, CATCH_UP), binding, -TURN_YIELD)
         tick.command(velocity=vec.add_scaled(give, along, speed), angular=angular)
