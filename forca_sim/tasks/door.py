@@ -52,8 +52,9 @@ class Door(Scene):
         self._conditions = conditions
         self.depth_error = conditions["depth_error"] * rng.choice((-1, 1))
         self._side = int(rng.choice((-1, 1)))
-        self._spindle = (rng.uniform(0.79, 0.84), rng.uniform(0, 0.08) - 0.13 * self._side)
-        self._yaw = math.radians(rng.uniform(-10, 10))
+        self._spindle = (rng.uniform(0.79, 0.84), rng.uniform(0.06, 0.12) - 0.13 * self._side)
+        # Turned any further, a door hinged on the right would lead the wrist into its singularity.
+        self._yaw = math.radians(rng.uniform(-10, 10 if self._side > 0 else 0))
         self._to_hinge = rng.uniform(0.32, 0.38)
         self._height = rng.uniform(0.28, 0.34)
         self._length = rng.uniform(0.115, 0.135)

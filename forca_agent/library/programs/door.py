@@ -9,7 +9,7 @@ FINGER_WIDTH = 0.018
 FROM_END = 0.03
 GRASP_DEPTH = 0.01  # of the tip, past the middle of the bar
 AJAR = 0.025
-SWING = np.radians(30)  # on top of AJAR
+SWING = np.radians(29)  # on top of AJAR
 
 
 def find_lever(scene):
@@ -30,7 +30,7 @@ def find_lever(scene):
 
 
 def touch(robot, direction, distance):
-    contact = robot.probe(direction, distance, speed=0.015)
+    contact = robot.probe(direction, distance, speed=0.01)
     if not contact.touched:
         raise RuntimeError(f"Nothing within {distance} m along {direction}.")
     return contact.position
@@ -38,8 +38,7 @@ def touch(robot, direction, distance):
 
 def feel_for_grasp(robot, lever, out, along):
     """The point in the lever to grasp. `along` points to its free end."""
-    # One finger touches the lever from above and the other from below, near the spindle, where a
-    # touch does not turn it.
+    # One finger touches the lever from above and the other from below, too lightly to turn it.
     spot = lever.position - 0.025 * out
     robot.gripper.open(STRADDLE)
     robot.move_to(Pose.facing(spot + 0.07 * out, -out, UP))
@@ -61,6 +60,11 @@ def feel_for_grasp(robot, lever, out, along):
     return middle + along * ((end - middle) @ along - FROM_END)
 
 
+def grip(robot):
+    if not robot.gripper.close(force=40, speed=0.03).holding:
+        raise RuntimeError("The fingers closed on nothing.")
+
+
 def move(robot, until, *args, **options):
     travel = move_compliantly(robot, *args, **options)
     if travel.ended != until:
@@ -76,26 +80,26 @@ def run(robot):
     grasp = feel_for_grasp(robot, lever, out, along)
     robot.note("lever found", grasp=grasp)
 
+    level = Pose.facing(grasp - GRASP_DEPTH * out, -out, UP)
     robot.gripper.open(0.035)
-    robot.move_to(grasp - GRASP_DEPTH * out)
+    robot.move_to(level)
     robot.zero()
-    if not robot.gripper.close(force=40, speed=0.03).holding:
-        raise RuntimeError("The fingers closed on nothing.")
+    grip(robot)
 
     press = move(robot, "end_stop", -UP, 0.15, speed=0.015, max_force=28, axis=out)
     # The force that found the stop keeps the lever there, until the bolt has passed the frame.
+    shut = robot.position
     hold = press.force - 2 * press.direction
     move(robot, "distance", out, AJAR, max_force=29, hold=hold, axis=UP)
-    move(
-        robot,
-        "distance",
-        -press.direction,
-        press.distance - 0.004,
-        max_force=29,
-        axis=out,
-    )
-    swing = move(robot, "angle", out, 0.4, angle=SWING, hold=robot.force, axis=UP)
 
-    robot.gripper.open(0.04)
-    robot.move_by(-0.04 * robot.pose.rotation[:, 2])
+    # The lever rides back up under one finger. That leaves all the force for the door.
+    ajar = level.moved(out * ((robot.position - shut) @ out))
+    robot.move_by(-0.005 * press.direction, max_force=29)
+    robot.gripper.open(0.035, speed=0.03)
+    robot.move_to(ajar, max_force=29)
+    grip(robot)
+    swing = move(robot, "angle", out, 0.4, angle=SWING)
+
+    robot.gripper.open(0.035)
+    robot.move_by(-0.03 * robot.pose.rotation[:, 2])
     return {"lever_angle": press.angle, "hinge": swing.centre}
