@@ -20,9 +20,8 @@ GENTLE_FORCE = 5.0
 LOST_TRAVEL = 0.02
 LOST_TICKS = 100
 RETURN_SHARE = 0.5
-SEARCH_ACCELERATION = 0.02
+SEARCH_ACCELERATION = 0.012
 SEARCH_SPEED = 0.005
-SHAKING_FORCE = 0.75
 NOISE_BOUND = 1.0
 RAMP_RATE = 12.0
 SAG_RATE = 4.0
@@ -34,6 +33,7 @@ SMOOTHING = 0.004
 """Seconds, on 10 kN/m. On softer things the tool's own inertia weighs more in the force."""
 DRAG_BLEND = 0.2
 SINK_TIME = 2.0
+"""In response times: followed faster, a slope's effect on the sinking would ring."""
 
 
 class Hold:
@@ -101,7 +101,7 @@ class Hold:
         sliding = pace > SLIDING_SPEED
         spring = self._upright * vec.norm(state.unfiltered_force) if sliding else unfiltered
         stiffness.feel(depth, spring, sliding=sliding)
-        if not sliding and stiffness.swing > SHAKING_FORCE:
+        if stiffness.shaking:
             surface.calm()
         if stiffness.value != surface.stiffness:
             surface.restiffen(stiffness.value, force)
@@ -118,7 +118,7 @@ class Hold:
 
     def _search(self, depth: float, pace: float, state: State) -> float:
         """How much further to reach, while nothing is felt."""
-        self._stiffness.interrupt()
+        self._stiffness.lose()
         self._surface.miss(depth, pace)
         self._lost_ticks += 1
         if self._lost_ticks == LOST_TICKS:

@@ -15,6 +15,7 @@ from forca_core.vec import Vec
 
 LANDING_TRAVEL = 0.06
 LANDING_SPEED = 0.008
+FIRST_FORCE = 0.7
 LANDING_FORCE = 1.8
 SURE_FORCE = 2.2
 """One unfiltered reading above this is no noise, and a hard surface leaves no time for more."""
@@ -31,6 +32,7 @@ class Press:
         self._position = state.position
         self._measured = self._depth = 0.0
         self._approach: deque[tuple[float, float]] = deque(maxlen=400)
+        self._rising_ticks = 0
         self._hold: Hold | None = None
 
     def step(self, wanted: Vec, state: State) -> Vec:
@@ -53,14 +55,15 @@ class Press:
         force = vec.dot(state.force, self.direction)
         unfiltered = vec.dot(state.unfiltered_force, self.direction)
         self._approach.append((self._depth, unfiltered))
+        self._rising_ticks = self._rising_ticks + 1 if force > FIRST_FORCE else 0
         if force < vec.clip(0.8 * target, 1.0, LANDING_FORCE) and unfiltered < SURE_FORCE:
             return None
         if len(self._approach) < 10:
             stiffness = self._rig.stiffness or UNKNOWN_STIFFNESS
         else:
             samples = np.array(self._approach)
-            depth, last = samples[-2:].mean(axis=0)
-            stiffness = fit_hinge(samples, depth, last, steps=40)
+            depth, last = samples[-2 - self._rising_ticks // 2 :].mean(axis=0)
+            stiffness = fit_hinge(samples, depth, last, steps=80)
         return Hold(self._rig, self._depth, force, stiffness)
 
     def _landing_speed(self) -> float:

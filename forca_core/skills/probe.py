@@ -25,6 +25,10 @@ RISE_TICKS = 5
 SETTLE_TICKS = 45
 REGULATE_TICKS = 130
 REGULATE_GAIN = 11.0
+SHOVE = 2.5
+"""Newtons too many: the surface is coming on, which also made it seem stiffer than it is."""
+YIELD_GAIN = 0.006
+YIELD_SPEED = 0.05
 
 Script = Generator[Twist, None, None]
 
@@ -101,6 +105,8 @@ class ProbeSkill:
         for _ in range(REGULATE_TICKS):
             most = min(self._speed, max(0.0, self._left()) / PERIOD)
             pace = vec.clip(gain * (force - self._force), -self._speed, most)
+            if (excess := self._force - force - SHOVE) > 0:
+                pace = max(pace - YIELD_GAIN * excess, -YIELD_SPEED)
             yield Twist(regulated=vec.scale(self._direction, pace))
 
     def _depth(self, position: vec.Vec) -> float:

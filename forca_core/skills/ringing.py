@@ -8,6 +8,7 @@ SWINGS = 6
 WINDOW = 0.5
 LEAST_SWING = 1.2
 SHARE = 0.6
+HARMLESS = 3.0
 
 
 class Ringing:
@@ -28,7 +29,7 @@ class Ringing:
             return
         times, peaks = zip(*self._swings, strict=True)
         span, first, last = times[-1] - times[0], sum(peaks[:2]) / 2, sum(peaks[-2:]) / 2
-        if span < WINDOW and last > 0.9 * first:
+        if span < WINDOW and last > max(0.9 * first, HARMLESS):
             raise Halt(
                 "stopped",
                 f"press oscillates at {(SWINGS - 1) / span / 2:.0f} Hz by ±{last:.1f} N, and does "

@@ -14,8 +14,8 @@ from forca_core.pose import Array
 ARM_STIFFNESS = 75e3
 STIFFNESS_RANGE = (200.0, 200e3)
 BIN_TICKS = 4
-SHORT, LONG = 16, 48
-"""Bins in the fit that catches ringing, and in the one that a wiggle feeds."""
+LEAVING, SHORT, LONG = 5, 16, 48
+"""Bins in the fits to a loss of contact, to ringing and to a wiggle."""
 RINGING_FORCE = 0.4
 STICKING_FORCE = 1.2
 """At rest, sticking and slipping can shake the force this much, whatever the value."""
@@ -32,6 +32,9 @@ WIGGLE_FORCE = 0.9
 WIGGLE_DEPTH = 0.0007
 WIGGLE_TICKS = 600
 REST_TICKS = 150
+SHAKING_FORCE = 0.5
+STUCK = (1.5, 7.0)
+"""How many times stiffer a slope is while the tool sticks to it than while it slides."""
 CAUTION = 1.1
 """Too high a value only slows the loop, so err on that side."""
 
@@ -58,8 +61,8 @@ class Stiffness:
         self._depth = self._force = 0.0
         self._count = self._ticks = 0
         self._unsure = True
-        self.swing = 0.0
-        """The RMS of the force's quick changes."""
+        self.shaking = False
+        """The tool rests, and yet the force swings: it sticks and slips on a slope."""
         self._phase, self._rest = 0.0, REST_TICKS
 
     def doubt(self) -> None:
@@ -77,16 +80,20 @@ class Stiffness:
         size = min(WIGGLE_FORCE, force / 3) * (1 / self.value + 0.5 / ARM_STIFFNESS)
         return -min(size, WIGGLE_DEPTH) * math.sin(phase)
 
-    def interrupt(self) -> None:
-        self._bins.clear()
-        self._depth, self._force, self._count = 0.0, 0.0, 0
+    def lose(self) -> None:
+        """Contact is gone. If a small retreat did that, the surface is harder than was thought."""
+        if len(self._bins) >= LEAVING:
+            fit = _fit(np.array(self._bins)[-LEAVING:], 0)
+            if fit.slope - DOUBT * fit.error > 1.5 * self.value:
+                self.value = self._sliding_value = min(fit.slope, STIFFNESS_RANGE[1])
+                self._be_unsure(True)
+        self._forget()
 
     def feel(self, depth: float, force: float, *, sliding: bool) -> None:
         if sliding:
-            # A tool that sticks on a slope finds it far stiffer than one that slides.
-            if self.value > 2 * self._sliding_value:
-                self.value = math.sqrt(self.value * self._sliding_value)
-                self._be_unsure(True)
+            if self.value > STUCK[0] * self._sliding_value:
+                self.value = CAUTION * self._sliding_value
+                self._forget()
             self._sliding_value = self.value
         self._ticks += 1
         self._count += 1
@@ -105,16 +112,23 @@ class Stiffness:
     def _rate(self) -> float:
         return WIGGLE_RATES[self.value > SOFT]
 
+    def _forget(self) -> None:
+        self._bins.clear()
+        self.shaking = False
+        self._depth, self._force, self._count = 0.0, 0.0, 0
+
     def _be_unsure(self, unsure: bool) -> None:
         self._unsure, self._ticks = unsure, 0
 
     def _refit(self, bins: Array, sliding: bool) -> float:
         fit = _fit(bins[-SHORT:], 2)
-        self.swing = fit.force
+        self.shaking = fit.force > SHAKING_FORCE and not sliding and not self._unsure
         ringing = fit.force > (RINGING_FORCE if sliding else STICKING_FORCE)
         if ringing and fit.slope - 2 * DOUBT * fit.error > 1.2 * self.value:
             self._be_unsure(True)
             return fit.slope
+        if self.shaking and self.value < STUCK[1] * self._sliding_value:
+            return 1.1 * self.value
         if self._unsure and self._ticks > WIGGLE_TICKS:
             self._be_unsure(False)
         bins = bins[-1 - self._ticks // BIN_TICKS :]

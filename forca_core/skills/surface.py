@@ -11,7 +11,8 @@ DEPTH, SLOPE, CURVATURE, SPEED, ACCELERATION, FRICTION = range(6)
 FORCE_NOISE = 0.33
 DEPTH_NOISE = 5e-6
 ANGLE_NOISE = 0.02
-SPEED_PRIOR = 10.0
+FIRST_RISE = 10.0
+"""In N/s: on hard things, a higher expected speed would make the first gains ring."""
 USUAL_SLOPE = 0.2
 USUAL_CURVATURE = 20.0
 MAX_BEND = 0.25
@@ -28,13 +29,12 @@ GRIP_LENGTH = 0.001
 
 # The filter's widest bands in rad/s on 10 kN/m, and the powers of stiffness that they grow with.
 # Wider ones ring, because some of the tool's inertia stays in the force.
-SWAY_BAND, SWAY_POWER = 24.0, 0.3
-RELIEF_BAND, RELIEF_POWER = 40.0, 0.15
-LEAN_BAND, LEAN_POWER = 40.0, 0.15
+SWAY_BAND, SWAY_POWER = 23.0, 0.28
+RELIEF_BAND, RELIEF_POWER = 36.0, 0.15
+LEAN_BAND, LEAN_POWER = 35.0, 0.18
 SLOWEST_PACE = 0.02
 FIRM_FORCE = 6.0
 
-LEAST_ROUGH = 0.01
 LEAST_UNREST = 0.001
 MEMORY = 0.9
 SURPRISE = 2.5
@@ -42,11 +42,11 @@ RISE_RATE = 25.0
 FALL_RATE = 3.0
 
 
-class Liveliness:
-    """A share of a process noise. It grows while the corrections keep one sign, and else fades."""
+class Unrest:
+    """The share of sway to expect. It grows while the corrections keep one sign, and else fades."""
 
-    def __init__(self, least: float) -> None:
-        self._least, self._share = least, 1.0
+    def __init__(self) -> None:
+        self._share = 1.0
         self._sum = self._expected = 0.0
 
     def note(self, gain: float, error: float, variance: float) -> None:
@@ -56,7 +56,7 @@ class Liveliness:
     def step(self) -> float:
         surprise = vec.clip(self._sum**2 / (self._expected + 1e-30) - SURPRISE, 0.0, 10.0)
         growth = (RISE_RATE * surprise - FALL_RATE) * PERIOD
-        self._share = vec.clip(self._share * math.exp(growth), self._least, 1.0)
+        self._share = vec.clip(self._share * math.exp(growth), LEAST_UNREST, 1.0)
         self._sum *= MEMORY
         self._expected *= MEMORY**2
         return self._share
@@ -72,10 +72,10 @@ class Surface:
 
     def __init__(self, depth: float, force: float, stiffness: float) -> None:
         self._mean = np.array([depth - force / stiffness, 0.0, 0.0, 0.0, 0.0, 0.3])
-        deviations = [0.3 / stiffness, USUAL_SLOPE, USUAL_CURVATURE, 0.0, 0.0, 0.2]
-        deviations[SPEED] = min(0.01, SPEED_PRIOR / stiffness)
+        speed = min(0.01, FIRST_RISE / stiffness)
+        deviations = [FORCE_NOISE / stiffness, USUAL_SLOPE, USUAL_CURVATURE, speed, 0.0, 0.2]
         self._covariance = np.diag(np.square(deviations))
-        self._roughness, self._unrest = Liveliness(LEAST_ROUGH), Liveliness(LEAST_UNREST)
+        self._unrest = Unrest()
         self._transition = np.eye(6)
         self._transition[DEPTH, SPEED] = self._transition[SPEED, ACCELERATION] = PERIOD
         self._transition[ACCELERATION, SPEED] = -(SWAY_FREQUENCY**2) * PERIOD
@@ -93,10 +93,11 @@ class Surface:
         A[CURVATURE, CURVATURE] = 1 - distance / RELIEF_LENGTH
         self._mean = A.dot(self._mean)
         P = self._covariance = A.dot(self._covariance).dot(A.T)
+        # A filter's band is the 2n-th root of process over measurement noise, for n integrations.
         speed = max(abs(pace), SLOWEST_PACE)
         lean = _angle_variance(max(force, FIRM_FORCE)) * speed**2 * self._lean_band**4
         jerk = min(self._relief_jerk, lean)
-        P[CURVATURE, CURVATURE] += self._roughness.step() * jerk * PERIOD * distance / speed**5
+        P[CURVATURE, CURVATURE] += jerk * PERIOD * distance / speed**5
         self._boldness = min(1.0, self._boldness * (1 + PERIOD + distance / GRIP_LENGTH))
         unrest = min(self._unrest.step(), self._boldness)
         P[ACCELERATION, ACCELERATION] += unrest * self._sway_jerk * PERIOD**2
@@ -176,7 +177,6 @@ class Surface:
         gain = spread / variance
         self._mean += gain * error
         self._covariance -= gain[:, None] * spread
-        self._roughness.note(gain.item(CURVATURE), error, variance)
         self._unrest.note(gain.item(ACCELERATION), error, variance)
 
     def _rescale(self, index: int, factor: float, variance: float) -> None:
