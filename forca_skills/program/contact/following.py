@@ -29,6 +29,8 @@ ASKEW = 0.18
 """Radians off the normal at which sliding drops to a crawl, so that the turning can catch up."""
 CRAWL = 0.2
 PATIENCE = 12.0
+RISE_SECONDS = 0.1
+CREST_SECONDS = 3.0
 
 
 class Follower:
@@ -56,20 +58,21 @@ class Follower:
         self._last: Vec | None = None
         self._normal = vec.ZERO
         self._landed = False
-        self._advanced_at = 0.0
+        self._time = self._advanced_at = self._rise = 0.0
         self._drag = GUESSED_DRAG
         self._dragged, self._slid = GUESSED_DRAG * GUESS_PATH, GUESS_PATH
         self.normal, self.progress = np.zeros(3), 0.0
 
     def step(self, tick: Tick) -> bool:
-        """Command this tick. True at the path's end, still in contact. Raises if it is stuck."""
+        """Command this tick. True at the path's end, once it is safe to lift. Raises if stuck."""
         pose, force = tick.pose, vec.vec(tick.force.tolist())
+        velocity = vec.vec(tick.velocity.tolist())
         position = vec.vec(pose.position.tolist())
         axis = vec.from_quaternion(pose.quaternion.tolist())[2]
         if self._last is None:
             self._normal, self._advanced_at = vec.scale(axis, -1), tick.time
         elif self._landed:
-            self._feel(force, vec.sub(position, self._last), vec.vec(tick.velocity.tolist()))
+            self._feel(force, vec.sub(position, self._last), velocity)
         self._last, self.normal = position, np.array(self._normal)
         self._landed |= -vec.dot(force, self._normal) > LANDED * self._force
 
@@ -82,7 +85,14 @@ class Follower:
             angular=vec.scale(turn, TURN_GAIN),
             press=vec.scale(self._normal, -self._force),
         )
-        return self.progress == 1
+        return self._at_crest(velocity, tick.time) and self.progress == 1
+
+    def _at_crest(self, velocity: Vec, time: float) -> bool:
+        """A surface that moves can come on faster than the guard lets the tool draw back."""
+        blend = 1 - math.exp(-abs(time - self._time) / RISE_SECONDS)
+        was, self._time = self._rise, time
+        self._rise += blend * (vec.dot(velocity, self._normal) - was)
+        return was >= 0 >= self._rise or time - self._advanced_at > CREST_SECONDS
 
     def _feel(self, force: Vec, moved: Vec, velocity: Vec) -> None:
         """The force leans off the normal by the friction angle, in the direction of sliding.
