@@ -1,5 +1,6 @@
 """What the runner is asked, and what it answers."""
 
+import json
 import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -24,6 +25,11 @@ class Job(Strict):
     author: Author
     time_limit: float = Field(gt=0, le=3600)
     force: bool = True
+    basic: bool = False
+    modules: dict[str, str] = {}
+    """The sources of the library entries that it imports, each after those that it needs."""
+    papers: dict[Literal["program.diff", "diagnosis.txt"], str] = {}
+    """Stored with the program before it moves."""
     memory: dict[str, JsonValue] = {}
     folder: Path | None = None
 
@@ -43,6 +49,7 @@ class Outcome(Strict):
     status: Status
     reason: str = ""
     result: JsonValue = None
+    score: float | None = None
     author: Author
     bag: Path | None = None
     duration: float = 0.0
@@ -57,6 +64,11 @@ class Outcome(Strict):
     def succeeded(self, truth: Mapping[str, Any] | None) -> bool:
         """It completed and, where it was scored, the scorer agrees."""
         return self.status == "completed" and (truth or {}).get("success") is not False
+
+
+def rounded(value: Any) -> Any:
+    """JSON data with four significant digits."""
+    return json.loads(json.dumps(value), parse_float=lambda text: float(f"{float(text):.4g}"))
 
 
 class View(NamedTuple):

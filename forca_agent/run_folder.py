@@ -10,6 +10,7 @@ from forca_agent.jobs import Outcome
 from forca_core.errors import BadInput
 
 OUTCOME = "outcome.json"
+TRUTH = "truth.json"
 
 
 def new_run_folder(parent: Path, task: str) -> Path:
@@ -44,13 +45,18 @@ def save_outcome(folder: Path, outcome: Outcome) -> None:
 def save_truth(outcome: Outcome, seed: int, truth: dict[str, Any] | None) -> None:
     """For the user. The agent never reads it."""
     if outcome.bag and truth:
-        write_whole(
-            outcome.bag.parent / "truth.json", json.dumps({"seed": seed, **truth}, indent=1)
+        write_whole(outcome.bag.parent / TRUTH, json.dumps({"seed": seed, **truth}, indent=1))
+
+
+def saved_truth(run: Path, number: int) -> dict[str, Any] | None:
+    file = rollout_folder(run, number) / TRUTH
+    return json.loads(file.read_bytes()) if file.exists() else None
+
+
+def saved_outcomes(run: Path) -> dict[int, Outcome]:
+    return {
+        int(file.parent.name.removeprefix("rollout-")): Outcome.model_validate_json(
+            file.read_bytes()
         )
-
-
-def saved_outcomes(run: Path) -> list[Outcome]:
-    return [
-        Outcome.model_validate_json(file.read_bytes())
-        for file in sorted(run.glob(f"rollout-*/{OUTCOME}"))
-    ]
+        for file in sorted(run.glob(f"rollout-[0-9][0-9][0-9]/{OUTCOME}"))
+    }

@@ -1,16 +1,18 @@
 """Checks programs and rolls them out on a cell."""
 
 import contextlib
+import errno
 import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from forca_agent.checks.dry_run import DryBody, dry_findings
+from forca_agent.checks.rehearsal import rehearse
+from forca_agent.checks.rehearsed_body import RehearsedBody
 from forca_agent.checks.static import static_findings
 from forca_agent.jobs import Finding, Job, Outcome, Progress, View
-from forca_agent.run_folder import save_outcome
+from forca_agent.run_folder import save_outcome, write_whole
 from forca_agent.sandbox.process import Sandbox
 from forca_agent.session import Session
 from forca_agent.view import describe
@@ -24,9 +26,7 @@ class Runner:
         """A program that has just passed with the `earlier` runner need not be checked again."""
         self._cell, self._config = cell, config
         self._in_use = threading.Lock()
-        self._passed: tuple[tuple[str, bool, float], list[Finding]] | None = (
-            earlier._passed if earlier else None
-        )
+        self._passed: tuple[str, list[Finding]] | None = earlier._passed if earlier else None
 
     def prepare(self) -> View:
         with self._alone():
@@ -64,18 +64,18 @@ class Runner:
 
     def _check(self, job: Job, cancel: threading.Event) -> list[Finding]:
         """A program that has just passed is not checked again for its next trial."""
-        key = (job.source, job.force, job.time_limit)
+        key = job.model_dump_json(exclude={"folder", "papers", "author"})
         if self._passed and self._passed[0] == key:
             return self._passed[1]
-        if findings := static_findings(job.source, force=job.force):
+        if findings := static_findings(job):
             return findings
         with self._sandbox(job) as sandbox:
             seen = self._cell.observe()
-            body = DryBody(
+            body = RehearsedBody(
                 self._config, self._cell.sense(), self._cell.fingers(), seen, job.time_limit, cancel
             )
             sandbox.wait_until_confined()
-            findings = dry_findings(job, self._config, body, sandbox, seen)
+            findings = rehearse(Session(job, self._config, body, sandbox, seen), body)
         if cancel.is_set():
             raise cancelled()
         if not any(finding.error for finding in findings):
@@ -94,8 +94,10 @@ class Runner:
         began = time.monotonic()
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            with (folder / "program.py").open("x", encoding="utf-8") as file:
-                file.write(job.source)
+            if (folder / "program.py").exists():
+                raise FileExistsError(errno.EEXIST, "it already holds a rollout")
+            for name, text in (*job.papers.items(), ("program.py", job.source)):
+                write_whole(folder / name, text)
         except OSError as error:
             raise Halt(
                 "fault", f"The rollout cannot be stored in {folder}: {error.strerror}."
@@ -103,7 +105,7 @@ class Runner:
         halt: Halt | None = None
         session = None
         with self._sandbox(job) as sandbox:
-            cell.open_bag(bag, job.source)
+            cell.open_bag(bag, _listing(job))
             try:
                 seen = cell.observe()
                 sandbox.wait_until_confined()
@@ -126,12 +128,19 @@ class Runner:
         report |= {"bag": bag, "duration": summary.pop("duration"), "metrics": summary}
         report["wall"] = round(time.monotonic() - began, 3)
         if session:
-            report["late_ticks"] = session.late_ticks
+            report |= {"late_ticks": session.late_ticks, "score": session.score}
             if (done := session.done) and done.memory is not None:
                 report |= {"memory": done.memory, "result": None if halt else done.result}
         if halt:
             where = f"line {line}: " if line and halt.status != "fault" else ""
             raise Halt(halt.status, where + halt.reason)
+
+
+def _listing(job: Job) -> str:
+    """The program, then the library entries that it imports."""
+    return job.source + "".join(
+        f"\n\n# library.{name}\n{source}" for name, source in job.modules.items()
+    )
 
 
 @contextlib.contextmanager

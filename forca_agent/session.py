@@ -15,13 +15,13 @@ from forca_agent.sandbox.requests import AnyRequest, Done, Text, Wait, WithGoal
 from forca_core import vec
 from forca_core.cell import Body
 from forca_core.config import CellConfig, Strict
-from forca_core.errors import Halt, Rejected, explain
+from forca_core.errors import Halt, LoopCut, Rejected, explain
 from forca_core.goals import Grip, Move, Probe, Servo, Setpoint, Strike, Tighten
 from forca_core.pose import Array
 from forca_core.skills.servo import went_silent
 from forca_core.state import State
 from forca_core.vision.observation import Observation
-from forca_skills.program.readings import NO_FORCE
+from forca_skills.program.readings import NO_FORCE, NOT_BASIC
 
 MAX_OUTPUT = 1024**2
 MAX_NOTES = 5000
@@ -62,13 +62,20 @@ class Session:
         self._answered = time.monotonic()
         self._starved: float | None = None
         self.line = 0
+        self.score: float | None = None
         self.late_ticks = 0
         self.done: Done | None = None
 
     def serve(self) -> Halt | None:
         """None if the program returned; else why it did not."""
         try:
-            self._sandbox.send({"source": self._job.source, "memory": self._job.memory})
+            self._sandbox.send(
+                {
+                    "source": self._job.source,
+                    "memory": self._job.memory,
+                    "modules": self._job.modules,
+                }
+            )
             while not isinstance(request := self._next(), Done):
                 self._handle(request)
             self.done = request
@@ -132,6 +139,9 @@ class Session:
                 reply, arrays = self._observe()
             else:
                 reply = self._answer(request)
+        except LoopCut:
+            self._end_servo()
+            reply = {"cut": True}
         except Rejected as refusal:
             self._body.log("rejected", str(refusal), self.line)
             reply = {"rejected": str(refusal)}
@@ -185,6 +195,8 @@ class Session:
         setpoint = None if request.setpoint is None else _valid(Setpoint, request.setpoint)
         if setpoint and setpoint.press != vec.ZERO:
             self._need_force("press")
+            if self._job.basic:
+                raise Rejected(NOT_BASIC.format("press"))
         if self._servo is None or setpoint is None:
             goal = _valid(Servo, request.goal)
             self._begin_call(f"servo rate={goal.rate:g}")
@@ -237,13 +249,17 @@ class Session:
     def _hear(self, request: Text) -> None:
         text = f"{request.text} {_fields(request.values)}" if request.values else request.text
         self._output += len(text) + 1
-        self._notes += request.call == "note"
+        self._notes += request.call != "print"
         if self._output > MAX_OUTPUT or self._notes > MAX_NOTES:
             raise CapBroken(
                 f"The program passed its cap on output: {MAX_OUTPUT // 1024} KiB of text, and "
                 f"{MAX_NOTES} notes. Print less, above all inside loops."
             )
-        if request.call == "note":
+        if request.call == "score":
+            score = request.values.get("value")
+            self.score = score if isinstance(score, float) and abs(score) < 1e100 else None
+            self._body.log("score", f"{self.score}", self.line)
+        elif request.call == "note":
             self._body.log("note", text, self.line)
         else:
             self._printed.append(text)

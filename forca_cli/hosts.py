@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Protocol
 
+from forca_agent.assignment import Ending, Report
 from forca_agent.jobs import Stage
-from forca_agent.loop import Ending, Report
 from forca_cli.options import Setup
 
 
@@ -15,16 +15,16 @@ class Host(Protocol):
     def stage(self, seed: int) -> Stage:
         """The runner, with the twin's world drawn from `seed`."""
 
-    def run_agent(self, report: Report, cancel: threading.Event) -> tuple[Ending, Path | None]:
-        """The run's ending, and its folder."""
+    def run_agent(self, report: Report, cancel: threading.Event) -> Ending:
+        """Carry the run in the setup's folder on to its end."""
 
     def truth(self, bag: Path) -> dict[str, Any] | None: ...
 
 
 @contextlib.contextmanager
-def open_host(setup: Setup, cancel: threading.Event, *, fast: bool) -> Iterator[Host]:
+def open_host(setup: Setup, cancel: threading.Event) -> Iterator[Host]:
     """Each loads only its own libraries: lockstep needs no ROS."""
-    if fast:
+    if setup.fast:
         from forca_cli.twin.host import LockstepHost  # noqa: PLC0415
 
         with contextlib.closing(LockstepHost(setup)) as lockstep:

@@ -24,7 +24,7 @@ def _whole_number(least: int, most: int) -> Callable[[str], int]:
 def _shared() -> dict[str, argparse.ArgumentParser]:
     groups = {
         name: argparse.ArgumentParser(add_help=False)
-        for name in ("cell", "json", "fast", "out", "model")
+        for name in ("cell", "json", "fast", "out", "model", "budget")
     }
     cell = groups["cell"].add_argument
     cell("--cell", default="twin", metavar="FILE", help="a cell's file (default: the twin)")
@@ -58,6 +58,10 @@ def _shared() -> dict[str, argparse.ArgumentParser]:
     groups["model"].add_argument(
         "--model", metavar="NAME", help="needs OPENAI_API_KEY or OPENAI_BASE_URL"
     )
+    budget = groups["budget"].add_argument
+    budget("--max-rollouts", type=_whole_number(1, 20), metavar="N", help="default: 20")
+    budget("--max-minutes", type=_whole_number(1, 240), metavar="N", help="default: 240")
+    budget("--max-tokens", type=_whole_number(1, 10**10), metavar="N", help="default: 3000000")
     return groups
 
 
@@ -79,7 +83,33 @@ def parser() -> argparse.ArgumentParser:
     run.add_argument("task", metavar="TASK", help=TASK_HELP)
     run.add_argument("--say", metavar="TEXT", help="an instruction in place of the task's own")
     run.add_argument(
-        "--max-rollouts", type=_whole_number(1, 20), default=20, metavar="N", help="default: 20"
+        "--from-scratch", action="store_true", help="hide every kept program, routine and note"
+    )
+    run.add_argument(
+        "--basic-skills", dest="basic", action="store_true", help="no press and no contact skills"
+    )
+    run.add_argument(
+        "--tune", type=Path, metavar="FILE", help="tune this program's numbers; needs no model"
+    )
+
+    resume = command(
+        "resume",
+        "go on with an interrupted run; no motion is repeated unasked",
+        "json",
+        "model",
+        "budget",
+    )
+    resume.add_argument("folder", type=Path, metavar="DIR")
+
+    library = command("library", "list, show, export or remove the programs that have been kept")
+    library.add_argument(
+        "action", nargs="?", default="list", choices=("list", "show", "export", "remove")
+    )
+    library.add_argument(
+        "name", nargs="?", metavar="NAME", help="an entry; for list, words to search for"
+    )
+    library.add_argument(
+        "file", nargs="?", type=Path, metavar="FILE", help="for export (default: NAME.py)"
     )
 
     execute = command("exec", "check one program and roll it out", "cell", "json", "fast", "out")

@@ -1,52 +1,85 @@
 """From a command's options to everything that a cell needs."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 
-from forca_agent.loop import Assignment
-from forca_cli.files import load_cell, load_task
+from forca_agent.assignment import Assignment, Budget
+from forca_agent.jobs import Author, Job
+from forca_agent.library.store import Library, default_folder
+from forca_cli.files import load_cell, load_program, load_task
 from forca_cli.twin.hidden import Hidden
-from forca_core.config import CellConfig
+from forca_core.config import CellConfig, Strict
 from forca_core.errors import BadInput
 from forca_sim.tasks import scene_class
 
 DEFAULT_MODEL = "gpt-5.4"
+SETUP_FILE = "setup.json"
 
 
-@dataclass(frozen=True)
-class Setup:
+class Setup(Strict):
+    """With a `folder`, the agent works in that one; else in a new one under `out` for each goal."""
+
     cell: CellConfig
     hidden: Hidden
     assignment: Assignment
+    fast: bool = False
+    out: Path = Path("runs")
+    folder: Path | None = None
+
+    def job(self, source: str, author: Author) -> Job:
+        assignment = self.assignment
+        return Job(
+            source=source,
+            author=author,
+            time_limit=assignment.brief.time_limit,
+            force=assignment.force,
+            basic=assignment.basic,
+            modules=Library(assignment.library).modules_for(source),
+        )
 
 
 def prepare(
-    task: str, cell: str = "twin", *, seed: int = 0, conditions: list[str] | None = None,
-    say: str | None = None, model: str | None = None, force: bool = True, out: Path = Path("runs"),
-    max_rollouts: int = 20,
-) -> Setup:  # fmt: skip
+    task: str,
+    cell: str = "twin",
+    *,
+    seed: int = 0,
+    conditions: list[str] | None = None,
+    say: str | None = None,
+    model: str | None = None,
+    force: bool = True,
+    basic: bool = False,
+    from_scratch: bool = False,
+    tune: Path | None = None,
+    budget: Budget | None = None,
+    fast: bool = False,
+    out: Path = Path("runs"),
+) -> Setup:
     loaded = load_task(task, conditions, say)
     config = load_cell(loaded.cell if cell == "twin" else cell, loaded.tool)
     scene_class(loaded.brief.name).validate(loaded.conditions)
-    hidden = Hidden(scene=loaded.brief.name, conditions=loaded.conditions, seed=seed)
     assignment = Assignment(
         brief=loaded.brief,
-        out=out.absolute(),
-        model=_model(model),
+        model=configured_model(model),
+        library=default_folder(),
+        budget=budget or Budget(),
         force=force,
-        max_rollouts=max_rollouts,
+        basic=basic,
+        from_scratch=from_scratch,
+        tune=load_program(tune) if tune else None,
     )
-    return Setup(config, hidden, assignment)
+    if from_scratch and not assignment.model and not tune:
+        raise BadInput(
+            "--from-scratch needs a model to write the program: set OPENAI_API_KEY or OPENAI_BASE_URL."
+        )
+    hidden = Hidden(scene=loaded.brief.name, conditions=loaded.conditions, seed=seed)
+    return Setup(cell=config, hidden=hidden, assignment=assignment, fast=fast, out=out.absolute())
 
 
-def _model(name: str | None) -> str | None:
-    if any(
-        os.environ.get(variable, "").strip() for variable in ("OPENAI_API_KEY", "OPENAI_BASE_URL")
-    ):
+def configured_model(name: str | None) -> str | None:
+    if any(os.environ.get(key, "").strip() for key in ("OPENAI_API_KEY", "OPENAI_BASE_URL")):
         return name or DEFAULT_MODEL
     if name:
         raise BadInput(
-            f"--model {name} needs OPENAI_API_KEY, or OPENAI_BASE_URL for a server of your own."
+            f"The model {name} needs OPENAI_API_KEY, or OPENAI_BASE_URL for a server of your own."
         )
     return None

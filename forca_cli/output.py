@@ -6,13 +6,14 @@ import sys
 import time
 from typing import Any
 
-from forca_agent.jobs import Outcome
+from forca_agent.jobs import Outcome, rounded
 
 CALL_GAP_SECONDS = 0.5
 ROW_FIELDS = {
     "status",
     "reason",
     "result",
+    "score",
     "author",
     "bag",
     "duration",
@@ -74,16 +75,12 @@ class Printer:
                 f"{outcome.metrics.peak_force:.1f} N, program by the {outcome.author}"
             )
             if outcome.result is not None:
-                lines.append(f"  returned: {json.dumps(_rounded(outcome.result))[:2000]}")
+                lines.append(f"  returned: {json.dumps(rounded(outcome.result))[:2000]}")
             if outcome.late_ticks:
                 lines.append(
                     f"  the program took longer than its period in {outcome.late_ticks} ticks"
                 )
             if truth:
-                lines.append(f"  the twin's truth: {json.dumps(_rounded(truth))}")
+                lines.append(f"  the twin's truth: {json.dumps(rounded(truth))}")
             lines.append(f"  bag: {outcome.bag}")
         self.result("\n".join(lines))
-
-
-def _rounded(value: Any) -> Any:
-    return json.loads(json.dumps(value), parse_float=lambda text: float(f"{float(text):.4g}"))

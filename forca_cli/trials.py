@@ -12,7 +12,6 @@ import numpy as np
 from pydantic import JsonValue
 
 from forca_agent.jobs import Outcome
-from forca_agent.loop import Agent
 from forca_agent.recording.reader import read_bag
 from forca_agent.run_folder import save_truth, saved_outcomes
 from forca_cli.options import Setup
@@ -44,14 +43,12 @@ def run_trial(
 ) -> Trial:
     task = setup.assignment.brief.name
     folder.mkdir(parents=True)
+    assignment = setup.assignment.model_copy(update={"model": None, "memory": dict(memory or {})})
+    hidden = setup.hidden.model_copy(update={"seed": seed})
+    setup = setup.model_copy(update={"assignment": assignment, "hidden": hidden, "folder": folder})
     with contextlib.closing(LockstepHost(setup)) as host:
-        assignment = setup.assignment.model_copy(
-            update={"model": None, "memory": dict(memory or {})}
-        )
-        ending = Agent(
-            assignment, setup.cell, host.stage(seed), folder, threading.Event(), lambda *_: None
-        ).run()
-        outcomes, truth = saved_outcomes(folder), None
+        ending = host.run_agent(lambda *_: None, threading.Event())
+        outcomes, truth = list(saved_outcomes(folder).values()), None
         for outcome in outcomes:
             truth = host.truth(outcome.bag) if outcome.bag else None
             save_truth(outcome, seed, truth)

@@ -27,6 +27,10 @@ class OutOfBounds(Rejected):
         self.excess = excess
 
 
+class LoopCut(Exception):
+    """A rehearsal ends a servo loop that guessed forces would never end, and goes on after it."""
+
+
 class Halt(Exception):
     """The rollout is over, whatever the program does. With `relieve`, the arm backs off any load."""
 

@@ -201,6 +201,11 @@ def camera_info(time: float, shape: Sequence[int], intrinsics: Intrinsics) -> by
     )
 
 
+def read_intrinsics(data: bytes) -> Intrinsics:
+    fx, _, cx, _, fy, cy, *_ = decode(data, "sensor_msgs/msg/CameraInfo").k.tolist()
+    return fx, fy, cx, cy
+
+
 def transforms(time: float, links: Iterable[Transform]) -> bytes:
     stamped = []
     for parent, child, position, rotation in links:

@@ -36,7 +36,7 @@ def start_nodes(context: LaunchContext) -> list[ExecuteProcess]:
             output="screen",
             on_exit=Shutdown(reason=f"{process.name} ended"),
         )
-        for process in plan(setup.cell, setup.hidden, setup.assignment, domain)
+        for process in plan(setup, domain)
     ]
 
 

@@ -9,7 +9,6 @@ from helpers import ScriptedModel
 from hypothesis import settings
 
 from forca_agent import library
-from forca_agent.jobs import Job
 from forca_cli.options import prepare
 from forca_cli.twin.host import LockstepHost
 
@@ -18,6 +17,11 @@ settings.load_profile("forca")
 
 for variable in ("OPENAI_API_KEY", "OPENAI_BASE_URL"):
     os.environ.pop(variable, None)
+
+
+@pytest.fixture(autouse=True)
+def own_library(tmp_path, monkeypatch):
+    monkeypatch.setenv("FORCA_LIBRARY", str(tmp_path / "library"))
 
 
 class Bench:
@@ -33,17 +37,12 @@ class Bench:
         """Reset, check and roll out `source`, or the library's program. Sets `truth`."""
         assignment = self.setup.assignment
         source = source or library.program_for(assignment.brief.name, force=assignment.force)
-        defaults = {
-            "source": textwrap.dedent(source),
-            "author": "user",
-            "time_limit": assignment.brief.time_limit,
-            "force": assignment.force,
-            "folder": next(self._folders) if roll_out else None,
-        }
-        self.stage.prepare()
-        outcome = self.stage.run(
-            Job(**defaults | job), progress or (lambda *_: None), cancel or threading.Event()
+        folder = next(self._folders) if roll_out else None
+        job = self.setup.job(textwrap.dedent(source), "user").model_copy(
+            update={"folder": folder} | job
         )
+        self.stage.prepare()
+        outcome = self.stage.run(job, progress or (lambda *_: None), cancel or threading.Event())
         self.truth = self._host.truth(outcome.bag)
         return outcome
 

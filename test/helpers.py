@@ -36,7 +36,7 @@ def assert_still_and_unloaded(bag):
     assert np.linalg.norm(recording.force[-15:].mean(axis=0)) < 1.5
 
 
-def call(name, **arguments):
+def call(name, /, **arguments):
     return {"name": name, "arguments": json.dumps(arguments)}
 
 
@@ -85,7 +85,7 @@ class _Handler(BaseHTTPRequestHandler):
 def _completion(answer, number):
     message, reason = {"role": "assistant", "content": answer}, "stop"
     if isinstance(answer, dict):
-        reason = answer.pop("finish_reason", "tool_calls")
+        reason = (answer := dict(answer)).pop("finish_reason", "tool_calls")
         calls = [{"id": f"call{number}", "type": "function", "function": answer}]
         message = {"role": "assistant", "content": None, "tool_calls": calls}
     return {"id": "c", "choices": [{"index": 0, "message": message, "finish_reason": reason}]}

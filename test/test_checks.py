@@ -4,6 +4,7 @@ import pytest
 from helpers import ROOT
 
 from forca_agent.checks.static import static_findings
+from forca_agent.jobs import Job
 from forca_skills.program.reference import reference
 
 TOUCH = "c = robot.probe((0, 0, -1), 0.05)"
@@ -33,6 +34,15 @@ FAULTY = [
     ([TOUCH, "robot.move_to(c.position + (0, 0, 5))"], 3, "outside the workspace"),
     ([TOUCH, "robot.move_by(c.position.nope)"], 3, "AttributeError"),
     (["while True: robot.wait(1)"], 2, "time limit"),
+    (
+        ["robot.wait(0.1)", "robot.move_by((0, 0, -0.07))"],
+        3,
+        "through a surface that the camera sees",
+    ),
+    ([TOUCH, "robot.move_to(c.position - (0, 0, 0.06))"], 3, "through a surface"),
+    (["for tick in robot.servo(): pass", "robot.move_by((0, 1))"], 3, "must be 3 numbers"),
+    (["x = tunable('x', robot.time, 0, 1)"], 2, "with literals"),
+    (["from library.nothing import f"], 2, "no entry 'nothing'"),
     (["yield"], 1, "must not yield"),
 ]
 DOUBTFUL = [
@@ -53,6 +63,10 @@ DOUBTFUL = [
 ]
 
 
+def job(source, **more):
+    return Job(source=source, author="user", time_limit=90, **more)
+
+
 def program(lines):
     return "def run(robot):\n" + "".join(f"    {line}\n" for line in lines)
 
@@ -71,7 +85,7 @@ def test_a_program_is_not_refused_for_what_had_to_be_guessed(bench):
     for lines in DOUBTFUL:
         outcome = cell.run(program(lines), roll_out=False)
         assert outcome.status == "completed", outcome.reason
-        assert "Not checked" in outcome.findings[0].message
+        assert "guessed" in outcome.findings[0].message
 
 
 @pytest.mark.parametrize(
@@ -85,7 +99,7 @@ def test_a_program_is_not_refused_for_what_had_to_be_guessed(bench):
     ],
 )
 def test_odd_sources_get_a_message(source, message):
-    assert message in static_findings(source, force=True)[0].message
+    assert message in static_findings(job(source))[0].message
 
 
 def test_names_that_change_their_type_are_not_judged():
@@ -96,7 +110,7 @@ def test_names_that_change_their_type_are_not_judged():
         "robot.mine = 1",
         "return robot.mine",
     ]
-    assert static_findings(program(lines), force=True) == []
+    assert static_findings(job(program(lines))) == []
 
 
 def test_without_force_nothing_gives_the_wrench(bench):
@@ -112,6 +126,13 @@ def test_without_force_nothing_gives_the_wrench(bench):
     assert outcome.result == ["time", "position", "quaternion", "velocity"]
     assert "def probe" in reference()
     assert "def probe" not in reference(force=False)
+
+
+def test_basic_skills_leave_force_loops_to_the_program():
+    for line in ("for t in robot.servo(): t.command(press=(0, 0, -3))", "follow(robot, [])"):
+        assert "--basic-skills" in static_findings(job(program([line]), basic=True))[0].message
+    assert "def follow" in reference()
+    assert "def follow" not in reference(basic=True)
 
 
 def test_the_examples_in_the_manual_run(bench):

@@ -53,15 +53,15 @@ def test_the_graph_and_lockstep_end_the_same_way(tmp_path):
 
 
 def test_the_agent_works_through_its_action(model, tmp_path):
-    diving = "def run(robot): robot.move_by((0, 0, -0.06))"
+    diving = "def run(robot): robot.move_by((0, 0, -0.06), max_force=8)"
     server = model(
         call("run_program", source=diving),
         call("run_program", source=FINE),
-        call("finish", success=True, summary="Up."),
+        *[call("finish", success=True, summary="Up.")] * 2,
     )
     process = forca("run", "surface", "--say", "Go up.", "--json", "--cell", PACED, cwd=tmp_path)
     assert process.returncode == 0, process.stderr
-    assert [row["status"] for row in rows(process)] == ["stopped", "completed"]
+    assert [row["status"] for row in rows(process)] == ["stopped", "completed", "completed"]
     assert all("surface_height" in row["truth"] for row in rows(process))
     assert "Go up." in server.requests[0]["messages"][1]["content"][0]["text"]
     assert "touch: at" in server.requests[1]["messages"][-2]["content"]

@@ -44,9 +44,9 @@ def test_the_arm_yields_by_at_most_10_mm(bench):
 def test_a_stop_ends_the_rollout_even_if_it_is_caught(bench):
     outcome = bench("surface").run("""
         def run(robot):
-            robot.probe((0, 0, 1), 0.001)
+            top = robot.probe((0, 0, -1), 0.06, speed=0.02).position
             try:
-                robot.move_by((0, 0, -0.06))
+                robot.move_to(top - (0, 0, 0.01))
             except BaseException:
                 robot.move_by((0.1, 0, 0.1))
             return "carried on"

@@ -47,7 +47,7 @@ def launch(monkeypatch):
 def test_the_launch_file_starts_what_forca_up_starts(launch):
     started = launch.start(task="surface")
     setup = prepare("surface")
-    expected = plan(setup.cell, setup.hidden, setup.assignment, launch.held["forca_domain"])
+    expected = plan(setup, launch.held["forca_domain"])
     assert [(p["name"], p["cmd"], p["env"]) for p in started] == [tuple(p) for p in expected]
     assert [p["name"] for p in started] == [node.name for node in NODES]
     assert all(p["on_exit"] for p in started)
@@ -65,7 +65,7 @@ def test_the_launch_file_refuses_a_real_cell(launch, tmp_path):
 def test_only_the_twin_learns_the_seed_and_only_the_agent_the_key(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
     setup, domain = prepare("surface", seed=987654), Domain(private=True)
-    processes = plan(setup.cell, setup.hidden, setup.assignment, domain)
+    processes = plan(setup, domain)
     domain.release()
     assert [p.name for p in processes if "987654" in p.environment[SETTINGS_VARIABLE]] == [
         "twin",

@@ -9,32 +9,40 @@ from collections.abc import Iterator
 from functools import cache, cached_property
 from typing import Any
 
-from forca_agent.jobs import Finding
-from forca_core.pose import Pose
-from forca_skills.program.readings import NO_FORCE
+from forca_agent.jobs import Finding, Job
+from forca_skills.program.names import PROVIDED
+from forca_skills.program.readings import NO_FORCE, NOT_BASIC
 from forca_skills.program.reference import CLASSES, NEED_FORCE
 from forca_skills.program.robot import Robot
 
 Types = dict[str, Any]
 
 
-def api_findings(tree: ast.Module, *, force: bool) -> Iterator[Finding]:
+def api_findings(tree: ast.Module, job: Job) -> Iterator[Finding]:
     # A program may hang its own attributes on an object.
     own = {
         n.attr
         for n in ast.walk(tree)
         if isinstance(n, ast.Attribute) and isinstance(n.ctx, ast.Store)
     }
-    shadowed = any(isinstance(node, ast.ClassDef) and node.name == "Pose" for node in tree.body)
+    defined = {getattr(node, "name", None) for node in ast.walk(tree) if isinstance(node, ast.stmt)}
+    defined |= {
+        n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
+    }
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ImportFrom) and node.module != "forca":
+            defined |= {alias.asname or alias.name for alias in node.names}
     for function in tree.body:
         if not isinstance(function, ast.FunctionDef):
             continue
-        types = _local_types(function, {} if shadowed else {"Pose": Pose})
+        types = _local_types(
+            function, {name: kind for name, kind in PROVIDED.items() if name not in defined}
+        )
         for node in ast.walk(function):
             if isinstance(node, ast.Attribute) and node.attr not in own:
-                problem = _attribute_problem(node, types, force)
+                problem = _attribute_problem(node, types, job.force)
             elif isinstance(node, ast.Call):
-                problem = _call_problem(node, types, force)
+                problem = _call_problem(node, types, job)
             else:
                 continue
             if problem:
@@ -108,7 +116,7 @@ def _attribute_problem(node: ast.Attribute, types: Types, force: bool) -> str | 
     return None
 
 
-def _call_problem(node: ast.Call, types: Types, force: bool) -> str | None:
+def _call_problem(node: ast.Call, types: Types, job: Job) -> str | None:
     called = _type_of(node.func, types)
     if not inspect.isroutine(called):
         return None
@@ -122,8 +130,6 @@ def _call_problem(node: ast.Call, types: Types, force: bool) -> str | None:
         signature.bind(*node.args, **{keyword.arg or "": keyword for keyword in node.keywords})
     except TypeError as error:
         return f"`{called.__name__}`: {error}. Call it as `{called.__name__}{signature}`."
-    return (
-        NO_FORCE.format("`press`")
-        if not force and "press" in keywords and "press" in parameters
-        else None
-    )
+    if "press" in keywords and (job.basic or not job.force):
+        return (NOT_BASIC if job.force else NO_FORCE).format("`press`")
+    return None

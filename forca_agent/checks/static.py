@@ -8,8 +8,11 @@ from collections.abc import Iterator
 from pyflakes import checker, messages
 
 from forca_agent.checks.api_use import api_findings
-from forca_agent.jobs import Finding
+from forca_agent.jobs import Finding, Job
+from forca_agent.tuning import BadTunable, tunables
+from forca_skills.program.contact import contact_skills
 from forca_skills.program.names import PROVIDED
+from forca_skills.program.readings import NO_FORCE, NOT_BASIC
 
 MAX_SOURCE = 200_000
 OUTSIDE_WORLD = frozenset(
@@ -17,17 +20,21 @@ OUTSIDE_WORLD = frozenset(
     posix pty resource select selectors shelve shutil signal smtplib socket socketserver sqlite3 ssl
     subprocess tempfile threading tkinter urllib webbrowser xmlrpc""".split()  # noqa: SIM905
 )
-IMPORTABLE = (sys.stdlib_module_names - OUTSIDE_WORLD) | {"numpy", "scipy", "forca"}
+IMPORTABLE = (sys.stdlib_module_names - OUTSIDE_WORLD) | {"numpy", "scipy", "forca", "library"}
 
 
-def static_findings(source: str, *, force: bool) -> list[Finding]:
+def static_findings(job: Job) -> list[Finding]:
+    source = job.source
     if len(source) > MAX_SOURCE:
         return [Finding(line=0, message=f"A program may have {MAX_SOURCE} characters at most.")]
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(source)
             compile(tree, "<program>", "exec", dont_inherit=True)
-        found = [*_entry(tree), *_imports(tree), *_names(tree), *api_findings(tree, force=force)]
+        found = [*_entry(tree), *_imports(tree, job), *_names(tree, job), *api_findings(tree, job)]
+        tunables(source)
+    except BadTunable as error:
+        return [Finding(line=error.line, message=str(error))]
     except SyntaxError as error:
         message = f"{type(error).__name__}: {error.msg}. Correct the Python there."
         return [Finding(line=error.lineno or 0, message=message)]
@@ -61,7 +68,7 @@ def _yields(node: ast.AST) -> bool:
     )
 
 
-def _imports(tree: ast.Module) -> Iterator[Finding]:
+def _imports(tree: ast.Module, job: Job) -> Iterator[Finding]:
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             names = [alias.name for alias in node.names]
@@ -70,7 +77,13 @@ def _imports(tree: ast.Module) -> Iterator[Finding]:
         else:
             continue
         for name in names:
-            if name.partition(".")[0] not in IMPORTABLE:
+            package, _, entry = name.partition(".")
+            if package == "library" and entry not in job.modules:
+                message = (
+                    f"The library has no entry {entry!r}. Use `from library.NAME import routine`."
+                )
+                yield Finding(line=node.lineno, message=message)
+            elif package not in IMPORTABLE:
                 yield Finding(
                     line=node.lineno,
                     message=f"`{name}` cannot be imported: a program has no files, network or "
@@ -78,9 +91,17 @@ def _imports(tree: ast.Module) -> Iterator[Finding]:
                 )
 
 
-def _names(tree: ast.Module) -> Iterator[Finding]:
-    for found in checker.Checker(tree, builtins=PROVIDED).messages:
+def _names(tree: ast.Module, job: Job) -> Iterator[Finding]:
+    withheld = contact_skills().keys() - ({} if job.basic else contact_skills(force=job.force))
+    why = NOT_BASIC if job.basic else NO_FORCE
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ImportFrom) and node.module == "forca":
+            for name in withheld & {alias.name for alias in node.names}:
+                yield Finding(line=node.lineno, message=why.format(f"`{name}`"))
+    for found in checker.Checker(tree, builtins=PROVIDED.keys() - withheld).messages:
         if isinstance(found, messages.UndefinedName):
             (name,) = found.message_args
             message = f"`{name}` is not defined. Define or import it first."
-            yield Finding(line=found.lineno, message=message)
+            yield Finding(
+                line=found.lineno, message=why.format(f"`{name}`") if name in withheld else message
+            )

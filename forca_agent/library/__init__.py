@@ -1,4 +1,4 @@
-"""The programs that ship with forca, one for each task."""
+"""Programs that worked: those that ship with forca, and those that runs have added."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ PROGRAMS = Path(__file__).parent / "programs"
 
 
 def program_for(scene: str, *, force: bool) -> str:
-    """A program that needs no force sensing is its own vision-only baseline."""
+    """The shipped one. A program that needs no force sensing is its own vision-only baseline."""
     baseline = PROGRAMS / f"{scene}_no_force.py"
     file = baseline if baseline.is_file() and not force else PROGRAMS / f"{scene}.py"
     return file.read_text(encoding="utf-8")

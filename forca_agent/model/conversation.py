@@ -23,6 +23,10 @@ class Message:
     """The items of a Responses answer, which go back as they came, reasoning included."""
     cut_off: bool = False
     tokens: int = 0
+    digest: str = ""
+    """What remains of it once the conversation is folded."""
+    rollouts: int = 0
+    """How many the run had when this answer came."""
 
 
 class Tool(NamedTuple):

@@ -2,8 +2,10 @@
 
 import threading
 import time
+from pathlib import Path
 
-from forca_agent.loop import Agent, Assignment
+from forca_agent.assignment import Assignment
+from forca_agent.loop import carry_out
 from forca_agent.nodes.remote import RemoteStage
 from forca_agent.run_folder import new_run_folder
 from forca_core.errors import Rejected, shutting_down
@@ -16,6 +18,8 @@ LINGER_SECONDS = 3.0
 
 class AgentSettings(Settings):
     assignment: Assignment
+    out: Path
+    folder: Path | None
 
 
 class AgentNode(GraphNode):
@@ -47,18 +51,20 @@ class AgentNode(GraphNode):
         instruction = fields["instruction"].strip() or standing.brief.instruction
         changes = {
             "brief": dict(standing.brief) | {"instruction": instruction},
-            "max_rollouts": fields["max_rollouts"] or standing.max_rollouts,
+            "budget": dict(standing.budget)
+            | {"rollouts": fields["max_rollouts"] or standing.budget.rollouts},
         }
         assignment = Assignment.model_validate(dict(standing) | changes)
         if not self._one_run.acquire(blocking=False):
             raise Rejected("The agent is busy with another goal. Wait for it, or cancel it.")
         try:
-            folder = new_run_folder(standing.out, standing.brief.name)
-            agent = Agent(
-                assignment, self._settings.cell, self._stage, folder, goal.cancel,
-                lambda rollout, phase, text: goal.feedback(rollout=rollout, phase=phase, text=text),
-            )  # fmt: skip
-            ending = agent.run()
+            settings = self._settings
+            folder = settings.folder or new_run_folder(settings.out, standing.brief.name)
+
+            def report(rollout: int, phase: str, text: str) -> None:
+                goal.feedback(rollout=rollout, phase=phase, text=text)
+
+            ending = carry_out(assignment, settings.cell, self._stage, folder, goal.cancel, report)
             return {"status": ending.status, "reason": ending.reason, "run_dir": str(folder)}
         finally:
             self._one_run.release()

@@ -22,29 +22,45 @@ from forca_skills.program.channel import LENGTH, MAX_MESSAGE, pack
 
 START_SECONDS = 60.0
 SEND_SECONDS = 10.0
-NEEDED = ("forca_agent", "forca_core", "forca_skills", "numpy", "scipy", "landlock", "pyseccomp")
-ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "PYTHONHASHSEED": "0"}
-BOOT = (
-    "import sys, runpy; sys.path += sys.argv[3:]; "
-    "runpy.run_module('forca_agent.sandbox.inmate', run_name='__main__')"
+NEEDED = (
+    "forca_agent",
+    "forca_core",
+    "forca_skills",
+    "numpy",
+    "scipy",
+    "matplotlib",
+    "landlock",
+    "pyseccomp",
 )
+ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "PYTHONHASHSEED": "0"}
+BOOT = "import sys, runpy; sys.path += sys.argv[4:]; runpy.run_module(sys.argv[3], run_name='__main__')"
 
 
 class Sandbox:
-    """Starts at once, so that its start-up overlaps with the caller's."""
+    """It starts at once, beside its caller's own work, and dies with the thread that made it."""
 
-    def __init__(self, cpu_seconds: float) -> None:
+    def __init__(
+        self,
+        cpu_seconds: float,
+        module: str = "inmate",
+        environment: Mapping[str, str] | None = None,
+    ) -> None:
         self._link, far = socket.socketpair()
         self._link.settimeout(SEND_SECONDS)
         self._poll = select.poll()
         self._poll.register(self._link, select.POLLIN)
         self._buffer = bytearray()
         self._complaints = tempfile.TemporaryFile()  # noqa: SIM115
-        arguments = [str(far.fileno()), str(int(cpu_seconds) + 1), *_search_path()]
+        arguments = [
+            str(far.fileno()),
+            str(int(cpu_seconds) + 1),
+            f"{__package__}.{module}",
+            *_search_path(),
+        ]
         with far:
             self._process = subprocess.Popen(
                 [sys.executable, "-S", "-P", "-B", "-c", BOOT, *arguments],
-                env=ENVIRONMENT,
+                env=ENVIRONMENT | dict(environment or {}),
                 cwd="/",
                 pass_fds=[far.fileno()],
                 stdin=subprocess.DEVNULL,

@@ -31,7 +31,7 @@ class Wait(Request):
 
 
 class Text(Request):
-    call: Literal["print", "note", "unconfined"]
+    call: Literal["print", "note", "score", "figure", "unconfined"]
     text: str
     values: dict[str, JsonValue] = {}
 

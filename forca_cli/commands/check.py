@@ -2,7 +2,6 @@
 
 from argparse import Namespace
 
-from forca_agent.jobs import Job
 from forca_cli.commands.common import cancel_on_signals, setup_from
 from forca_cli.files import load_program
 from forca_cli.hosts import open_host
@@ -11,14 +10,9 @@ from forca_cli.output import harmless
 
 def main(args: Namespace) -> int:
     setup = setup_from(args)
-    job = Job(
-        source=load_program(args.file),
-        author="user",
-        time_limit=setup.assignment.brief.time_limit,
-        force=args.force,
-    )
+    job = setup.job(load_program(args.file), "user")
     cancel = cancel_on_signals()
-    with open_host(setup, cancel, fast=True) as host:
+    with open_host(setup.model_copy(update={"fast": True}), cancel) as host:
         stage = host.stage(args.seed)
         stage.prepare()
         outcome = stage.run(job, lambda phase, text: None, cancel)

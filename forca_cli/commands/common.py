@@ -2,17 +2,40 @@
 
 import threading
 from argparse import Namespace
+from typing import Any
 
+from forca_agent.assignment import Budget
 from forca_cli.options import Setup, prepare
 from forca_cli.signals import set_on_signals
 
-OPTIONS = ("seed", "conditions", "say", "model", "force", "out", "max_rollouts")
+OPTIONS = (
+    "seed",
+    "conditions",
+    "say",
+    "model",
+    "force",
+    "basic",
+    "from_scratch",
+    "tune",
+    "fast",
+    "out",
+)
 
 
 def setup_from(args: Namespace) -> Setup:
-    return prepare(
-        args.task, args.cell, **{name: getattr(args, name) for name in OPTIONS if name in args}
-    )
+    options = {name: getattr(args, name) for name in OPTIONS if name in args}
+    return prepare(args.task, args.cell, budget=Budget(**budget_from(args)), **options)
+
+
+def budget_from(args: Namespace) -> dict[str, Any]:
+    """Only what the user has set."""
+    minutes = getattr(args, "max_minutes", None)
+    given = {
+        "rollouts": getattr(args, "max_rollouts", None),
+        "tokens": getattr(args, "max_tokens", None),
+        "seconds": minutes and 60 * minutes,
+    }
+    return {name: value for name, value in given.items() if value is not None}
 
 
 def cancel_on_signals() -> threading.Event:

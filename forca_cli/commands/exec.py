@@ -5,7 +5,7 @@ from argparse import Namespace
 from functools import partial
 
 from forca_agent import library
-from forca_agent.jobs import Job, Outcome
+from forca_agent.jobs import Outcome
 from forca_agent.run_folder import new_run_folder, rollout_folder, save_truth
 from forca_cli.commands.common import cancel_on_signals, setup_from
 from forca_cli.files import load_program
@@ -20,18 +20,13 @@ def main(args: Namespace) -> int:
     source = (
         load_program(args.file) if args.file else library.program_for(brief.name, force=args.force)
     )
-    job = Job(
-        source=source,
-        author="user" if args.file else "library",
-        time_limit=brief.time_limit,
-        force=args.force,
-    )
-    folder = new_run_folder(setup.assignment.out, brief.name)
+    job = setup.job(source, "user" if args.file else "library")
+    folder = new_run_folder(setup.out, brief.name)
     cancel, good, seed = cancel_on_signals(), 0, args.seed
     if not args.fast:
         say("starting the graph")
     try:
-        with open_host(setup, cancel, fast=args.fast) as host:
+        with open_host(setup, cancel) as host:
             for trial, seed in enumerate(range(args.seed, args.seed + args.trials), start=1):
                 stage, label = host.stage(seed), f"seed {seed}"
                 stage.prepare()

@@ -1,44 +1,67 @@
 """`forca run`: the whole loop."""
 
 from argparse import Namespace
-from pathlib import Path
 from typing import Any
 
-from forca_agent.loop import Ending
-from forca_agent.run_folder import save_truth, saved_outcomes
+from forca_agent.assignment import Ending
+from forca_agent.run_folder import (
+    new_run_folder,
+    save_truth,
+    saved_outcomes,
+    saved_truth,
+    write_whole,
+)
 from forca_cli.commands.common import cancel_on_signals, setup_from
 from forca_cli.hosts import open_host
+from forca_cli.options import SETUP_FILE, Setup
 from forca_cli.output import Printer, say
 
 
 def main(args: Namespace) -> int:
-    setup, printer, cancel = setup_from(args), Printer(as_json=args.json), cancel_on_signals()
-    truths: list[dict[str, Any] | None] = []
-    if not args.fast:
-        say("starting the graph")
-    with open_host(setup, cancel, fast=args.fast) as host:
+    setup = setup_from(args)
+    folder = new_run_folder(setup.out, setup.assignment.brief.name)
+    return follow(setup.model_copy(update={"folder": folder}), as_json=args.json)
 
-        def print_new_rollouts(run: Path) -> None:
-            for outcome in saved_outcomes(run)[len(truths) :]:
-                truths.append(truth := host.truth(outcome.bag) if outcome.bag else None)
-                save_truth(outcome, args.seed, truth)
-                printer.rollout(f"rollout {len(truths)}", outcome, args.seed, truth)
+
+def follow(setup: Setup, *, as_json: bool) -> int:
+    """Carry the run in `setup.folder` on to its end, and print what happens."""
+    printer, cancel, folder, seed = (
+        Printer(as_json=as_json),
+        cancel_on_signals(),
+        setup.folder,
+        setup.hidden.seed,
+    )
+    assert folder
+    write_whole(folder / SETUP_FILE, setup.model_dump_json(indent=1, exclude={"out", "folder"}))
+    truths: dict[int, dict[str, Any] | None] = {
+        n: saved_truth(folder, n) for n in saved_outcomes(folder)
+    }
+    if not setup.fast:
+        say("starting the graph")
+    with open_host(setup, cancel) as host:
+
+        def print_new_rollouts() -> None:
+            for number, outcome in saved_outcomes(folder).items():
+                if number not in truths:
+                    truths[number] = truth = host.truth(outcome.bag) if outcome.bag else None
+                    save_truth(outcome, seed, truth)
+                    printer.rollout(f"rollout {number}", outcome, seed, truth)
 
         def report(rollout: int, phase: str, text: str) -> None:
             if phase == "recorded":
-                print_new_rollouts(Path(text).parent)
+                print_new_rollouts()
             else:
                 printer.progress(f"rollout {rollout}", phase, text)
 
-        ending, folder = host.run_agent(report, cancel)
-        if folder:
-            print_new_rollouts(folder)
-    success = (truths[-1] or {}).get("success") if truths else None
+        ending = host.run_agent(report, cancel)
+        print_new_rollouts()
+    # The tuner's last try need not be its best.
+    judged = truths and setup.assignment.tune is None
+    success = (truths[max(truths)] or {}).get("success") if judged else None
     printer.result(f"{ending.status}: {ending.reason}")
-    if setup.assignment.model:
+    if setup.assignment.model and setup.assignment.tune is None:
         printer.result(f"declaration: {_declaration(ending, success)}")
-    if folder:
-        printer.result(f"run: {folder}")
+    printer.result(f"run: {folder}")
     if ending.status == "refused":
         return 2
     return 0 if ending.status == "completed" and success is not False else 1
@@ -48,5 +71,5 @@ def _declaration(ending: Ending, success: bool | None) -> str:
     if ending.status != "completed":
         return "missing (the model did not declare success)"
     if success is None:
-        return "unverified (this task has no scorer's verdict)"
+        return "unverified (the twin's scorer has no verdict)"
     return "true (the twin's scorer agrees)" if success else "false (the twin's scorer disagrees)"

@@ -17,7 +17,7 @@ def main(args: Namespace) -> int:
     say(
         f"starting the graph for {setup.assignment.brief.name} in ROS domain {domain.number}; Ctrl-C ends it"
     )
-    with Supervisor(plan(setup.cell, setup.hidden, setup.assignment, domain)) as supervisor:
+    with Supervisor(plan(setup, domain)) as supervisor:
         while not supervisor.over.wait(0.05) and not cancel.is_set():
             pass
     if supervisor.died:

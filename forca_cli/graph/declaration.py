@@ -11,14 +11,18 @@ class Node(NamedTuple):
     name: str
     entry: str
     niceness: int = 0
-    told: str = ""
+    told: tuple[str, ...] = ()
     sends_images: bool = False
 
 
 NODES = (
-    Node("twin", "forca_cli.twin.arm_node:TwinNode", told="hidden"),
+    Node("twin", "forca_cli.twin.arm_node:TwinNode", told=("hidden",)),
     Node(
-        "twin_camera", "forca_cli.twin.camera_node:TwinCameraNode", 15, "hidden", sends_images=True
+        "twin_camera",
+        "forca_cli.twin.camera_node:TwinCameraNode",
+        15,
+        ("hidden",),
+        sends_images=True,
     ),
     Node("ft_monitor", "forca_skills.nodes.ft_monitor:FtMonitorNode"),
     Node("skills", "forca_skills.nodes.skills:SkillsNode"),
@@ -26,5 +30,5 @@ NODES = (
     Node("perception", "forca_skills.nodes.perception:PerceptionNode", 15),
     Node("runner", "forca_agent.nodes.runner:RunnerNode", 2),
     Node("recorder", "forca_agent.nodes.recorder:RecorderNode", 10),
-    Node("agent", "forca_agent.nodes.agent:AgentNode", 15, "assignment"),
+    Node("agent", "forca_agent.nodes.agent:AgentNode", 15, ("assignment", "out", "folder")),
 )

@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
+from forca_agent.assignment import Ending, Report
 from forca_agent.jobs import Job, Outcome, Progress, Stage, View
-from forca_agent.loop import Ending, Report
 from forca_cli.graph import interfaces
 from forca_cli.graph.network import Domain, join
 from forca_cli.graph.plan import plan
@@ -31,7 +31,7 @@ TWIN_SECONDS = 20.0
 def graph_host(setup: Setup, cancel: threading.Event) -> Iterator["GraphHost"]:
     interfaces.activate()
     domain = Domain(private=True)
-    processes = plan(setup.cell, setup.hidden, setup.assignment, domain)
+    processes = plan(setup, domain)
     join(os.environ, setup.cell, domain)
     with contextlib.ExitStack() as stack:
         stack.callback(domain.release)
@@ -82,7 +82,7 @@ class GraphHost:
         outcome = self._remote.run(job, progress, cancel)
         return outcome.model_copy(update=self._blame())
 
-    def run_agent(self, report: Report, cancel: threading.Event) -> tuple[Ending, Path | None]:
+    def run_agent(self, report: Report, cancel: threading.Event) -> Ending:
         # `report` calls the twin, which the executor's own thread could not wait for.
         feedback: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
         call = self._agent.start(None, feedback.put)
@@ -95,8 +95,7 @@ class GraphHost:
             self._raise_if_down()
 
         reply = call.wait(math.inf, meanwhile)
-        ending = Ending(**{"status": reply["status"], "reason": reply["reason"]} | self._blame())
-        return ending, Path(reply["run_dir"]) if reply["run_dir"] else None
+        return Ending(**{"status": reply["status"], "reason": reply["reason"]} | self._blame())
 
     def truth(self, bag: Path) -> dict[str, Any] | None:
         if self.supervisor.died:

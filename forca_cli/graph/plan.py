@@ -7,11 +7,9 @@ from typing import NamedTuple
 
 from pydantic_core import to_json
 
-from forca_agent.loop import Assignment
 from forca_cli.graph.declaration import NODES, SETTINGS_VARIABLE
 from forca_cli.graph.network import Domain, join
-from forca_cli.twin.hidden import Hidden
-from forca_core.config import CellConfig
+from forca_cli.options import Setup
 
 
 class Process(NamedTuple):
@@ -20,20 +18,18 @@ class Process(NamedTuple):
     environment: Mapping[str, str]
 
 
-def plan(cell: CellConfig, hidden: Hidden, assignment: Assignment, domain: Domain) -> list[Process]:
+def plan(setup: Setup, domain: Domain) -> list[Process]:
     """Only the twin learns the seed and the conditions, and only the agent the model's key."""
-    extras = {"hidden": hidden, "assignment": assignment}
     processes = []
     for node in NODES:
-        settings = {"cell": cell, "gripper_address": ("127.0.0.1", domain.gripper_port)}
-        if node.told:
-            settings[node.told] = extras[node.told]
+        settings = {"cell": setup.cell, "gripper_address": ("127.0.0.1", domain.gripper_port)}
+        settings |= {name: getattr(setup, name) for name in node.told}
         environment = {
             name: value
             for name, value in os.environ.items()
-            if node.told == "assignment" or not name.startswith("OPENAI_")
+            if "assignment" in node.told or not name.startswith("OPENAI_")
         }
-        join(environment, cell, domain, images=node.sends_images)
+        join(environment, setup.cell, domain, images=node.sends_images)
         environment |= {
             SETTINGS_VARIABLE: to_json(settings).decode(),
             "OPENBLAS_NUM_THREADS": "1",

@@ -4,9 +4,9 @@ import threading
 from pathlib import Path
 from typing import Any
 
+from forca_agent.assignment import Ending, Report
 from forca_agent.jobs import Stage
-from forca_agent.loop import Agent, Ending, Report
-from forca_agent.run_folder import new_run_folder
+from forca_agent.loop import carry_out
 from forca_agent.runner import Runner
 from forca_cli.options import Setup
 from forca_cli.twin.lockstep import LockstepCell
@@ -26,11 +26,11 @@ class LockstepHost:
         self._runner = Runner(self.cell, config, self._runner)
         return self._runner
 
-    def run_agent(self, report: Report, cancel: threading.Event) -> tuple[Ending, Path | None]:
+    def run_agent(self, report: Report, cancel: threading.Event) -> Ending:
         setup = self._setup
-        folder = new_run_folder(setup.assignment.out, setup.assignment.brief.name)
+        assert setup.folder
         stage = self.stage(setup.hidden.seed)
-        return Agent(setup.assignment, setup.cell, stage, folder, cancel, report).run(), folder
+        return carry_out(setup.assignment, setup.cell, stage, setup.folder, cancel, report)
 
     def truth(self, bag: Path) -> dict[str, Any] | None:
         return self.cell.truths.get(bag) if self.cell else None

@@ -16,13 +16,15 @@ class Exemption:
         self.speed = speed
         self._cap = limits.impulse
         self._ticks = 0
+        self.armed = False
+        """Only at speed: while that changes, what is left of the inertia can pass for a blow."""
         self.impact: State | None = None
         self.impulse = self.peak_force = 0.0
 
     def covers(self, state: State) -> bool:
         """Whether this tick is free of the force and torque limits."""
         force = vec.norm(state.unfiltered_force)
-        if self.impact is None and force > IMPACT_FORCE:
+        if self.impact is None and self.armed and force > IMPACT_FORCE:
             self.impact = state
         if self.impact is None:
             return False

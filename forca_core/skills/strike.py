@@ -67,6 +67,7 @@ class StrikeSkill:
             or speed**2 / (2 * HARD_BRAKING) >= left - speed * PERIOD
             or speed < 0.9 * self._sent  # Something slowed it: a strike is never taken up again.
         )
+        self.exemption.armed = not self._braking and self._fastest > 0.9 * self._goal.speed
         change = -HARD_BRAKING if self._braking else ACCELERATION
         self._sent = vec.clip(speed + change * PERIOD, 0.0, self._goal.speed)
         if self._sent:

@@ -81,7 +81,7 @@ class Knock(Scene):
         self._start = self._last = (float(x), float(y))
         self._pushed, self._touched_at = 0.0, -math.inf
         self._blows: list[tuple[float, float]] = []
-        position = np.add((0.42, -0.18, 0.2), rng.uniform(-0.02, 0.02, 3))
+        position = np.add((0.33, 0.26, 0.22), rng.uniform(-0.02, 0.02, 3))
         return Pose.facing(position, (0, 0, -1), (0, 1, 0))
 
     def step(self, time: float, force: float) -> None:

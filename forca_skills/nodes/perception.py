@@ -86,5 +86,4 @@ class PerceptionNode(GraphNode):
 
 
 def _frame(time: float, color: bytes, depth: bytes, info: bytes) -> Frame:
-    fx, _, cx, _, fy, cy, *_ = wire.decode(info, topics.COLOR_INFO.type).k.tolist()
-    return Frame(time, wire.read_image(color), wire.read_image(depth), (fx, fy, cx, cy))
+    return Frame(time, wire.read_image(color), wire.read_image(depth), wire.read_intrinsics(info))

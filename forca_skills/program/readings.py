@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from forca_core.pose import Array, Pose, numbers
 from forca_skills.program.link import Rejected
 
+NOT_BASIC = "This run has only the basic skills (--basic-skills), so {} is not available."
 NO_FORCE = "This run has no force sensing (--no-force), so {} is not available."
 
 

@@ -4,6 +4,7 @@ import ast
 import inspect
 import textwrap
 from itertools import pairwise
+from typing import Any
 
 from forca_core.pose import Pose
 from forca_skills.program.contact import contact_skills
@@ -11,6 +12,7 @@ from forca_skills.program.link import Rejected
 from forca_skills.program.readings import Blow, Contact, Grasp, Tick
 from forca_skills.program.robot import Gripper, Robot
 from forca_skills.program.scene import Bar, Object, Plane, Region, Scene
+from forca_skills.program.tuning import tunable
 
 CLASSES = (
     Robot,
@@ -33,14 +35,14 @@ NEED_FORCE = frozenset(
 )
 
 
-def reference(*, force: bool = True) -> str:
+def reference(*, force: bool = True, basic: bool = False) -> str:
     """Python stubs with their docstrings. Without `force`, whatever needs the wrench is left out."""
     hidden = frozenset() if force else NEED_FORCE
-    shown = [*CLASSES, *contact_skills(force=force).values()]
+    shown: list[Any] = [*CLASSES, tunable, *([] if basic else contact_skills(force=force).values())]
     return "\n\n".join(_stub(cls, hidden) for cls in shown if cls.__name__ not in hidden)
 
 
-def _stub(cls: type, hidden: frozenset[str]) -> str:
+def _stub(cls: Any, hidden: frozenset[str]) -> str:
     tree = ast.parse(inspect.getsource(cls)).body[0]
     if isinstance(tree, ast.FunctionDef):
         return _method(tree)

@@ -145,7 +145,7 @@ class Robot:
         state = self._link.ask("servo", goal=goal, setpoint=None)
         started = state["time"]
         try:
-            while True:
+            while "cut" not in state:
                 tick = Tick(state, started)
                 yield tick
                 state = self._link.ask("servo", goal=goal, setpoint=tick._setpoint)
@@ -170,6 +170,10 @@ class Robot:
     def note(self, text: str, /, **values: Any) -> None:
         """Put a remark, with any values, on the rollout's timeline. `print` works too."""
         self._link.tell("note", text=plain(str(text)), values=plain(values))
+
+    def score(self, value: float) -> None:
+        """Say how well this rollout went, by your own measure; higher is better. For the tuner."""
+        self._link.tell("score", text="", values={"value": float(numbers([value], "score", 1)[0])})
 
     def _move(self, speed: float | None, max_force: float | None, **goal: Any) -> None:
         goal |= {"speed": _optional(speed, "speed"), "max_force": _optional(max_force, "max_force")}

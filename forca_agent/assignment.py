@@ -1,0 +1,40 @@
+"""What a run is asked to do, and how it ended."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from pydantic import Field, JsonValue
+
+from forca_core.config import Brief, Strict
+from forca_core.errors import Status
+
+Report = Callable[[int, str, str], None]
+"""Called with the rollout's number, a phase and a line of text."""
+
+
+class Budget(Strict):
+    rollouts: int = Field(default=20, ge=1, le=20)
+    seconds: float = Field(default=4 * 3600.0, ge=0, le=4 * 3600.0)
+    tokens: int = Field(default=3_000_000, ge=0)
+
+
+class Assignment(Strict):
+    brief: Brief
+    model: str | None
+    library: Path
+    budget: Budget = Budget()
+    force: bool = True
+    basic: bool = False
+    """Only move, probe, grip and a velocity servo."""
+    from_scratch: bool = False
+    tune: str | None = None
+    """A program for the tuner, in place of a model."""
+    memory: dict[str, JsonValue] = {}
+
+
+class Ending(Strict):
+    """`converged`: the final program was accepted after it had worked twice, unchanged."""
+
+    status: Status
+    reason: str
+    converged: bool = False

@@ -1,0 +1,43 @@
+"""Runs a program, in its sandbox, before the arm moves.
+
+From the first guessed contact on, a program is refused only for errors that no guess could have
+caused; the rest is reported as unchecked.
+"""
+
+import re
+
+from forca_agent.checks.rehearsed_body import Collision, RehearsedBody, Unforeseeable
+from forca_agent.jobs import Finding
+from forca_agent.session import Session
+from forca_core.errors import Halt
+
+# A value that stayed None, or a list that stayed empty, may only mean that a contact never came.
+ALWAYS_WRONG = re.compile(
+    r"(NameError|AttributeError|TypeError|ImportError|ModuleNotFoundError|PermissionError)(?!.*None)"
+    r"|ValueError: \S+ must be \d numbers, not [(\[]\s*[-\d]"
+    r"|Rejected: (force|width|rate): "
+)
+
+
+def rehearse(session: Session, body: RehearsedBody) -> list[Finding]:
+    halt = session.serve()
+    findings = [
+        Finding(line=line, message=text, error=False) for text, line in body.remarks.items()
+    ]
+    if halt is None:
+        return findings
+    if _certain(halt, body):
+        return [Finding(line=session.line, message=halt.reason.removeprefix("Rejected: "))]
+    message = (
+        f"Not checked from here on, since contact had to be guessed ({halt.reason.rstrip('.')})."
+    )
+    return [*findings, Finding(line=session.line, message=message, error=False)]
+
+
+def _certain(halt: Halt, body: RehearsedBody) -> bool:
+    return not isinstance(halt, Unforeseeable) and (
+        not body.guessing
+        or isinstance(halt, Collision)
+        or halt.reason == f"Rejected: {body.certain}"
+        or bool(ALWAYS_WRONG.match(halt.reason))
+    )

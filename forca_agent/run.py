@@ -1,0 +1,181 @@
+"""A run: its rollouts and its budgets, in a folder that survives a kill at any moment."""
+
+import difflib
+import fcntl
+import itertools
+import threading
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import ValidationError
+
+from forca_agent.assignment import Assignment, Ending, Report
+from forca_agent.jobs import Author, Job, Outcome, Stage
+from forca_agent.library.store import Library
+from forca_agent.run_folder import OUTCOME, rollout_folder, write_whole
+from forca_core.config import Strict
+from forca_core.errors import STOPPED_BY_PERSON, BadInput, Halt, cancelled, explain
+
+RECORD = "run.json"
+
+
+class Record(Strict):
+    format: int = 1
+    assignment: Assignment
+    seconds: float = 0.0
+    tokens: int = 0
+    ending: Ending | None = None
+
+
+class Rollout(NamedTuple):
+    """With no outcome, it was interrupted: the arm may or may not have moved."""
+
+    number: int
+    folder: Path
+    source: str
+    outcome: Outcome | None
+
+    @property
+    def completed(self) -> bool:
+        return self.outcome is not None and self.outcome.status == "completed"
+
+    @property
+    def score(self) -> float | None:
+        return self.outcome.score if self.outcome else None
+
+
+class Spent(Halt):
+    def __init__(self, what: str) -> None:
+        super().__init__("failed", f"The run's budget of {what} is spent.")
+
+
+def read_record(folder: Path) -> Record:
+    try:
+        return Record.model_validate_json((folder / RECORD).read_bytes())
+    except OSError:
+        raise BadInput(f"{folder} is not the folder of a run: it has no {RECORD}.") from None
+    except ValidationError as error:
+        raise BadInput(f"{folder / RECORD} cannot be read: {explain(error)}.") from None
+
+
+class Run:
+    """It takes up whatever is already in `folder`."""
+
+    def __init__(
+        self,
+        assignment: Assignment,
+        stage: Stage,
+        folder: Path,
+        cancel: threading.Event,
+        report: Report,
+    ) -> None:
+        self.assignment, self.stage, self.folder, self.cancel, self._report = (
+            assignment,
+            stage,
+            folder,
+            cancel,
+            report,
+        )
+        self._lock = (folder / ".lock").open("w")
+        try:
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            self._lock.close()
+            raise BadInput(f"Another forca is working on {folder}.") from None
+        earlier = (
+            read_record(folder) if (folder / RECORD).exists() else Record(assignment=assignment)
+        )
+        self._started, self.tokens = time.monotonic() - earlier.seconds, earlier.tokens
+        self.library = Library(assignment.library, hidden=assignment.from_scratch)
+        stored = (self._stored(number) for number in itertools.count(1))
+        self.rollouts = [rollout for rollout in itertools.takewhile(bool, stored) if rollout]
+        self.save()
+
+    @property
+    def rollouts_left(self) -> int:
+        return self.assignment.budget.rollouts - len(self.rollouts)
+
+    def save(self, ending: Ending | None = None) -> None:
+        seconds = round(time.monotonic() - self._started, 1)
+        record = Record(
+            assignment=self.assignment, seconds=seconds, tokens=self.tokens, ending=ending
+        )
+        write_whole(self.folder / RECORD, record.model_dump_json(indent=1))
+
+    def close(self, ending: Ending) -> Ending:
+        """Leaves the best program so far as `best.py`: the accepted one, if there is one."""
+        if best := (self.rollouts[-1] if ending.converged else self.best()):
+            write_whole(self.folder / "best.py", best.source)
+            if ending.status != "completed":
+                reason = (
+                    f"{ending.reason} The best program so far (rollout {best.number}) is best.py."
+                )
+                ending = ending.model_copy(update={"reason": reason})
+        self.save(ending)
+        self._lock.close()
+        return ending
+
+    def best(self, among: list[Rollout] | None = None) -> Rollout | None:
+        """Completed before not, then by the program's own score, then the latest."""
+        return max(
+            self.rollouts if among is None else among,
+            key=lambda r: (r.completed, r.score is not None, r.score or 0.0, r.number),
+            default=None,
+        )
+
+    def check_budget(self) -> None:
+        budget = self.assignment.budget
+        if self.cancel.is_set():
+            raise cancelled()
+        if time.monotonic() - self._started > budget.seconds:
+            raise Spent(f"{budget.seconds / 3600:g} hours")
+
+    def tell(self, phase: str, text: str = "") -> None:
+        self._report(len(self.rollouts) + 1, phase, text)
+
+    def roll_out(self, source: str, author: Author, diagnosis: str = "") -> Outcome:
+        """A refused program costs nothing. Raises `Halt` where no revision could help."""
+        assignment, number = self.assignment, len(self.rollouts) + 1
+        self.check_budget()
+        if self.rollouts_left <= 0:
+            raise Spent(f"{assignment.budget.rollouts} rollouts")
+        self.tell("reset")
+        self.stage.prepare()
+        memories = [r.outcome.memory for r in self.rollouts if r.outcome]
+        folder = rollout_folder(self.folder, number)
+        before = self.rollouts[-1].source if self.rollouts else ""
+        diff = difflib.unified_diff(
+            before.splitlines(), source.splitlines(), "before", "after", lineterm=""
+        )
+        job = Job(
+            source=source,
+            author=author,
+            time_limit=assignment.brief.time_limit,
+            force=assignment.force,
+            basic=assignment.basic,
+            modules=self.library.modules_for(source),
+            memory=memories[-1] if memories else assignment.memory,
+            folder=folder,
+            papers={"program.diff": "\n".join(diff), "diagnosis.txt": diagnosis},
+        )
+        outcome = self.stage.run(job, self.tell, self.cancel)
+        if outcome.bag or (folder / "program.py").exists():
+            self.rollouts.append(Rollout(number, folder, source, outcome))
+            self.save()
+            self._report(number, "recorded", str(folder))
+        if outcome.status == "fault" or STOPPED_BY_PERSON in outcome.reason or self.cancel.is_set():
+            raise Halt(outcome.status, outcome.reason) if outcome.reason else cancelled()
+        return outcome
+
+    def _stored(self, number: int) -> Rollout | None:
+        folder = rollout_folder(self.folder, number)
+        if not (folder / "program.py").exists():
+            return None
+        outcome = None
+        if (folder / OUTCOME).exists():
+            outcome = Outcome.model_validate_json((folder / OUTCOME).read_bytes())
+            outcome = outcome.model_copy(
+                update={"bag": folder / "bag"}
+            )  # The run may have been moved.
+        return Rollout(number, folder, (folder / "program.py").read_text(encoding="utf-8"), outcome)

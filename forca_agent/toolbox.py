@@ -1,0 +1,190 @@
+"""Carries out the model's tool calls on a run."""
+
+from dataclasses import dataclass, field
+
+from pydantic import ValidationError
+
+from forca_agent import tuner
+from forca_agent.assignment import Ending
+from forca_agent.evidence.analysis import analyse
+from forca_agent.evidence.report import gather
+from forca_agent.library.store import Entry
+from forca_agent.run import Rollout, Run
+from forca_agent.tools import ARGUMENTS, MAX_SOURCE, Analyze, Finish, Read, RunProgram, Search, Tune
+from forca_core.config import CellConfig
+from forca_core.errors import BadInput, Rejected, explain
+
+CONFIRMING = (
+    "Not finished yet: a program must work twice. It was rolled out again, unchanged, from another "
+    "start. Call finish again if this shows the task done too; otherwise revise it.\n"
+)
+INTERRUPTED = "was interrupted, and has not been repeated. The arm may have moved."
+
+
+@dataclass
+class Result:
+    text: str
+    images: dict[str, bytes] = field(default_factory=dict)
+    digest: str = ""
+    """What remains of it once the conversation is folded."""
+
+
+class Toolbox:
+    def __init__(self, run: Run, cell: CellConfig) -> None:
+        self._run, self._cell = run, cell
+
+    def call(self, name: str, arguments: str) -> Result | Ending:
+        if name not in ARGUMENTS:
+            return Result(f"There is no tool {name!r}. Use one of: {', '.join(ARGUMENTS)}.")
+        try:
+            match request := ARGUMENTS[name].model_validate_json(arguments):
+                case RunProgram():
+                    return self._run_program(request)
+                case Tune():
+                    return self._tune(request)
+                case Analyze():
+                    return self._analyze(request)
+                case Search():
+                    found = self._run.library.search(request.query)
+                    return Result(
+                        "\n".join(entry.describe() for entry in found) or "Nothing matches."
+                    )
+                case Read():
+                    return self._read(request.name)
+                case Finish():
+                    return self._finish(request)
+        except ValidationError as error:
+            return Result(f"Bad arguments: {explain(error)}.")
+        except (Rejected, BadInput) as refusal:
+            return Result(str(refusal))
+
+    def show(self, rollout: Rollout, lead: str = "") -> Result:
+        run, outcome = self._run, rollout.outcome
+        head = f"Rollout {rollout.number} of {run.assignment.budget.rollouts}"
+        if not (outcome and outcome.bag and (outcome.bag / "metadata.yaml").exists()):
+            return Result(f"{head} {INTERRUPTED}", digest=f"{head} was interrupted.")
+        earlier = run.rollouts[rollout.number - 2].outcome if rollout.number > 1 else None
+        evidence = gather(outcome, earlier, self._cell, force=run.assignment.force)
+        last = "" if run.rollouts_left else "\nNo rollout is left: call finish."
+        doubts = "".join(
+            f"\nThe rehearsal had warned: {f}"
+            for f in outcome.findings
+            if "may take" in f.message and outcome.status == "stopped"
+        )
+        diagnosis = (rollout.folder / "diagnosis.txt").read_text(encoding="utf-8")
+        digest = (
+            f"{head}, because {diagnosis[:200]!r}: {' '.join(evidence.text.splitlines()[:3])[:300]}"
+        )
+        return Result(f"{lead}{head}\n{evidence.text}{doubts}{last}", evidence.images, digest)
+
+    def _run_program(self, request: RunProgram) -> Result:
+        if request.diagnosis:
+            self._run.tell("diagnosis", request.diagnosis)
+        outcome = self._run.roll_out(request.source, "model", request.diagnosis)
+        if outcome.status != "refused":
+            return self.show(self._run.rollouts[-1])
+        self._run.tell("refused", outcome.reason)
+        return Result(f"Refused before any motion; no rollout was spent.\n{outcome.reason[:3000]}")
+
+    def _tune(self, request: Tune) -> Result:
+        tried = tuner.tune(self._run, self._rollout(None).source, request.rollouts, request.target)
+        lines = [
+            f"rollout {r.number}: {tuner.values(r.source)}: score {r.score}, "
+            + (r.outcome.status if r.outcome else "interrupted")
+            for r in tried
+        ]
+        best = self._run.best(tried)
+        assert best
+        if best is not self._run.rollouts[-1]:
+            lines.append(
+                f"To finish with the best, first run it again: {tuner.values(best.source)}."
+            )
+        result = self.show(best, "\n".join(lines) + "\n\nThe best of them:\n")
+        result.digest = "Tuned. " + "; ".join(lines)[-400:]
+        return result
+
+    def _analyze(self, request: Analyze) -> Result:
+        chosen = [self._rollout(number) for number in request.rollouts] or [self._rollout(None)]
+        bags = {rollout.number: rollout.folder / "bag" for rollout in chosen}
+        if not all((bag / "metadata.yaml").exists() for bag in bags.values()):
+            raise Rejected("An interrupted rollout cannot be analysed.")
+        self._run.tell("analyze", f"rollouts {list(bags)}")
+        text, figures = analyse(request.code, bags, force=self._run.assignment.force)
+        return Result(
+            text, {f"figure {number}": figure for number, figure in enumerate(figures, 1)}
+        )
+
+    def _read(self, name: str) -> Result:
+        if (number := name.strip().lower().removeprefix("rollout").strip(" -_")).isdecimal():
+            rollout = self._rollout(int(number))
+            return self.show(rollout, f"```python\n{rollout.source[:MAX_SOURCE]}\n```\n")
+        entry = self._run.library.get(name)
+        memory = f"\nIts robot.memory ended as: {str(entry.memory)[:1500]}" if entry.memory else ""
+        return Result(f"{entry.describe()}{memory}\n```python\n{entry.source[:MAX_SOURCE]}\n```")
+
+    def _finish(self, request: Finish) -> Result | Ending:
+        run = self._run
+        if not request.success:
+            return Ending(status="failed", reason=request.summary)
+        last = self._rollout(None)
+        if not last.completed:
+            raise Rejected(
+                f"Rollout {last.number} did not complete, so it shows no success. Revise, or give up."
+            )
+        if (
+            len(run.rollouts) > 1
+            and (twice := run.rollouts[-2]).source == last.source
+            and twice.completed
+        ):
+            self._keep(request, [twice, last])
+            return Ending(status="completed", reason=request.summary, converged=True)
+        if not run.rollouts_left:
+            return Ending(
+                status="completed", reason=f"{request.summary} (No rollout was left to confirm it.)"
+            )
+        run.tell("confirm", "rolling the same program out again")
+        assert last.outcome
+        outcome = run.roll_out(last.source, last.outcome.author, "Unchanged, to confirm it.")
+        if outcome.status == "refused":
+            raise Rejected(f"From another start the same program is refused:\n{outcome.reason}")
+        return self.show(run.rollouts[-1], CONFIRMING)
+
+    def _keep(self, request: Finish, proof: list[Rollout]) -> None:
+        run, last = self._run, proof[-1]
+        assignment, outcome = run.assignment, last.outcome
+        assert outcome
+        evidence = gather(outcome, None, self._cell, force=assignment.force)
+        measured = [
+            line.partition(" s  ")[2].partition(": the tip")[0] for line in evidence.measured[:6]
+        ]
+        entry = Entry(
+            name=assignment.brief.name,
+            task=assignment.brief.name,
+            author=outcome.author,
+            source=last.source,
+            modules=run.library.modules_for(last.source),
+            instruction=assignment.brief.instruction[:1000],
+            notes=(request.notes or request.summary)[:2000],
+            conditions="; ".join(
+                [
+                    f"tool {self._cell.mounted}",
+                    *([] if assignment.force else ["no force sensing"]),
+                    *measured,
+                ]
+            ),
+            memory=outcome.memory,
+            bags=[rollout.folder / "bag" for rollout in proof],
+        )
+        try:
+            run.tell("kept", f"in the library as {run.library.keep(entry)}")
+        except OSError as error:
+            run.tell("kept", f"only as best.py, since the library cannot be written: {error}")
+
+    def _rollout(self, number: int | None) -> Rollout:
+        """None is the latest."""
+        rollouts = self._run.rollouts
+        if not rollouts:
+            raise Rejected("Nothing has been rolled out yet. Run a program first.")
+        if number is not None and not 1 <= number <= len(rollouts):
+            raise Rejected(f"There are rollouts 1 to {len(rollouts)}.")
+        return rollouts[-1 if number is None else number - 1]
