@@ -22,6 +22,7 @@ class Contact(NamedTuple):
     second: str
     stiffness: float
     friction: float
+    damping: float = 10.0
 
 
 class Scene(ABC):

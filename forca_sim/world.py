@@ -13,7 +13,6 @@ from forca_sim.tasks import scene_class
 from forca_sim.workpiece import Workpiece
 
 IMAGE_SIZE = (848, 480)
-CONTACT_DAMPING = 10.0
 IMPEDANCE = 0.01
 """So low that a contact is a plain spring, which slides without chatter."""
 
@@ -81,5 +80,5 @@ class World:
             weight = (1 - IMPEDANCE) * model.body_invweight0[bodies, 0].sum()
             model.pair(f"pair{index}").solref = (
                 -weight * contact.stiffness,
-                -weight * CONTACT_DAMPING,
+                -weight * contact.damping,
             )

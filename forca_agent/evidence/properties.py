@@ -9,8 +9,6 @@ from forca_agent.recording.reader import Recording
 from forca_core import vec
 from forca_core.metrics import CONTACT_FORCE, spells, strokes
 
-SKEW = 0.006
-"""Seconds by which the force may trail the position."""
 FORCE_ERROR = 0.25
 BLOCK = 100
 
@@ -58,23 +56,20 @@ def _springs(recording: Recording) -> list[Estimate]:
             values[:count].reshape(-1, 10).mean(axis=1)
             for values in (offsets @ normal, force @ normal, velocity @ normal)
         )
-        # Fast on something stiff, the force's delay bends the line, so prefer the slow samples.
-        pressed = load > 0.8
-        slow = pressed & (np.abs(speed) < 0.001)
-        used = slow if slow.sum() > 8 and np.ptp(load[slow]) > 1.5 else pressed
-        if used.sum() < 5 or np.ptp(load[used]) < 1.0:
+        # The first instants of a touch are too quick for the filter.
+        used = (load > 0.8) & (np.abs(np.gradient(load)) < 1.0)
+        if used.sum() < 8 or np.ptp(load[used]) < 1.0:
             continue
-        fit = stats.linregress(load[used], depth[used])
-        blur = 2 * SKEW * float(np.abs(speed[used]).mean())
-        share = (
-            2 * fit.stderr / abs(fit.slope) + blur / np.ptp(depth[used]) + 0.03
-            if fit.slope > 0
-            else 1.0
-        )
-        if share < 0.7:
+        # The speed's term takes up the force's delay, which would otherwise bend the line.
+        design = np.column_stack([np.ones(used.sum()), load[used], speed[used]])
+        (surface, softness, _), residual, *_ = np.linalg.lstsq(design, depth[used])
+        variance = residual.sum() / (used.sum() - 3) * np.diag(np.linalg.pinv(design.T @ design))
+        # Neighbouring samples are not independent, hence three standard errors rather than two.
+        surface_error, softness_error, _ = 3 * np.sqrt(variance)
+        if 0 < (share := softness_error / softness + 0.08) < 0.7 and softness > 0:
             done = touch + 1.0
-            tip = position[50] + fit.intercept * normal
-            error = 2 * fit.intercept_stderr + blur + FORCE_ERROR * fit.slope + 2e-5
+            tip = position[50] + surface * normal
+            error = surface_error + FORCE_ERROR * softness + 2e-5
             axis = int(np.abs(normal).argmax())
             name = "height" if axis == 2 else f"surface {'xy'[axis]}"
             found.append(
@@ -86,7 +81,7 @@ def _springs(recording: Recording) -> list[Estimate]:
                     f"m: the tip at {vec.show(tip)}, moving along {vec.show(normal)}",
                 )
             )
-            found.append(Estimate(touch, "stiffness", 1 / fit.slope, share / fit.slope, "N/m"))
+            found.append(Estimate(touch, "stiffness", 1 / softness, share / softness, "N/m"))
     return found
 
 

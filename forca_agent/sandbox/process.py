@@ -66,7 +66,7 @@ class Sandbox:
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=self._complaints,
-                start_new_session=True,
+                process_group=0,
             )
 
     def __enter__(self) -> Self:

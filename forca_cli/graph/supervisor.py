@@ -14,11 +14,12 @@ STAGES = ((signal.SIGINT, 6.0), (signal.SIGTERM, 2.0), (signal.SIGKILL, 5.0))
 
 class Supervisor:
     def __init__(self, processes: list[Process], log: IO[bytes] | None = None) -> None:
-        # In sessions of their own, so that a terminal's Ctrl-C reaches the command alone.
+        # Groups of their own keep a terminal's Ctrl-C for the command alone. Sessions of their own
+        # would too, but Linux shares the processors between sessions regardless of niceness.
         self.children = {
             process.name: subprocess.Popen(
                 process.argv, env=process.environment, stdin=subprocess.DEVNULL,
-                stdout=log or sys.stderr, stderr=subprocess.STDOUT, start_new_session=True,
+                stdout=log or sys.stderr, stderr=subprocess.STDOUT, process_group=0,
             )
             for process in processes
         }  # fmt: skip

@@ -15,7 +15,8 @@ FREE_SHARE = 0.8
 TOP = 0.06
 HALF_WIDTH = 0.15
 NEW_BLOW_SECONDS = 0.3
-AT_REST = 0.002
+AT_REST = 0.005
+SAG = 0.0003
 # Aluminium and steel: the geom, its half height, and its mass.
 OBJECTS = {
     "cube": ('type="box" size="0.0142 0.0142 0.0142" rgba="0.8 0.15 0.12 1"', 0.0142, 0.0619),
@@ -51,7 +52,7 @@ class Knock(Scene):
         x, y = self._origin
         return f"""
         <body name="board" pos="{x} {y} {TOP}" euler="0 0 {self._yaw}">
-          <geom type="box" size="{HALF_WIDTH} 0.33 {TOP / 2}" pos="0 0.24 {-TOP / 2}"
+          <geom name="board" type="box" size="{HALF_WIDTH} 0.33 {TOP / 2}" pos="0 0.24 {-TOP / 2}"
                 rgba="{self._color}" friction="{self._friction}" class="fixed"/>
           <geom type="box" size="{HALF_WIDTH} {BAND / 2} 0.0002" pos="0 {self._distance} 0"
                 rgba="0.1 0.65 0.2 1" class="look"/>
@@ -61,7 +62,11 @@ class Knock(Scene):
         </body>"""
 
     def contacts(self) -> list[Contact]:
-        return [Contact(part, "object", self._stiffness, 0.1) for part in ("ball", "rod")]
+        # A lively ball. Damping would set in at a whole step, and scatter the cube's slide by 12%.
+        blows = [Contact(part, "object", self._stiffness, 0.1, 1.0) for part in ("ball", "rod")]
+        # MuJoCo's stiff contacts throw a fast slider into the air, so it rests on soft springs.
+        springs, damping = self._mass * 9.81 / (4 * SAG), 2 * self._mass
+        return [*blows, Contact("board", "object", springs, self._friction, damping)]
 
     def start(self, model: Any, data: Any, rng: np.random.Generator) -> Pose:
         joint = data.joint("object")
@@ -72,7 +77,7 @@ class Knock(Scene):
         self._place[:] = (
             x,
             y,
-            TOP + self._half_height,
+            TOP + self._half_height - SAG,
             math.cos(half_turn),
             0,
             0,
@@ -101,6 +106,6 @@ class Knock(Scene):
         # A touch that hardly moves the object is no blow.
         ends = [*self._blows[1:], self._last]
         blows = sum(math.dist(*pair) > 0.005 for pair in zip(self._blows, ends, strict=False))
-        resting = np.linalg.norm(self._velocity[:3]) < AT_REST and self._place[2] > TOP
+        resting = np.linalg.norm(self._velocity[:2]) < AT_REST and self._place[2] > TOP
         success = abs(miss) <= BAND / 2 and free >= FREE_SHARE and blows == 1 and resting
         return {"success": bool(success), "miss": miss, "free_share": free, "blows": blows}

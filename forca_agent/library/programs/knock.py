@@ -2,7 +2,7 @@
 
 import numpy as np
 
-FIRST_GUESS = 0.45  # metres of slide per (m/s)²
+FIRST_GUESS = 0.55  # metres of slide per (m/s)²
 BALL_RADIUS = 0.005
 RUN_UP = 0.12
 
