@@ -42,7 +42,7 @@ class Knock(Scene):
         frictions, self._color = BOARDS[conditions["board"]]
         self._distance = conditions["distance"]
         self._friction = rng.uniform(*frictions)
-        self._stiffness = rng.uniform(9e3, 12e3)
+        self._stiffness = rng.uniform(4.5e3, 6e3)
         self._origin = np.array([rng.uniform(0.56, 0.62), rng.uniform(-0.16, -0.12)])
         self._yaw = math.radians(rng.uniform(-8, 8))
         self._across = np.array([math.cos(self._yaw), math.sin(self._yaw)])

@@ -70,7 +70,7 @@ def _method(node: ast.FunctionDef) -> str:
     if any(decorator.endswith("property") for decorator in decorators):
         return f"{node.name}: {returns}" + (f"  # {doc}" if doc else "")
     head = "".join(f"@{decorator}\n" for decorator in decorators)
-    body = textwrap.indent(_quoted(doc), "    ")
+    body = textwrap.indent(_quoted(doc) if doc else "...", "    ")
     return f"{head}def {node.name}({ast.unparse(node.args)}) -> {returns}:\n{body}"
 
 

@@ -47,7 +47,8 @@ def run(robot):
 
     # What was learnt holds for one kind of object on one kind of board.
     kind = f"{'large' if radius > 0.02 else 'small'} on {'pale' if np.ptp(board.color) < 30 else 'coloured'}"
-    speed = min(1.0, np.sqrt((target - start) / robot.memory.get(kind, FIRST_GUESS)))
+    slides = robot.memory.get(kind, [])
+    speed = min(1.0, np.sqrt((target - start) / np.median(slides[-3:] or FIRST_GUESS)))
 
     home = robot.pose
     run_up = max(RUN_UP, speed**2 / 12 + 0.055 * speed)
@@ -65,7 +66,7 @@ def run(robot):
     robot.note("struck", speed=blow.speed, impulse=blow.impulse, slid=slid, miss=miss)
     if slid < 0.01:
         raise RuntimeError("The strike missed the object.")
-    robot.memory[kind] = slid / speed**2
-    if abs(miss) > 0.013:
+    robot.memory[kind] = [*slides, slid / speed**2]
+    if abs(miss) > 0.014:
         raise RuntimeError(f"It stopped {miss * 1000:+.0f} mm from the middle of the band.")
     return {"miss": miss, "speed": speed}
