@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from forca_core.config import PERIOD
 from forca_core.metrics import Trace
 from forca_core.pose import Pose
 from forca_sim.scene import Allowed, Contact, Scene
@@ -15,7 +16,8 @@ FREE_SHARE = 0.8
 TOP = 0.06
 HALF_WIDTH = 0.15
 NEW_BLOW_SECONDS = 0.3
-AT_REST = 0.005
+AT_REST = (0.002, 0.2)
+"""It has stayed within this many metres for this many seconds."""
 SAG = 0.0003
 # Aluminium and steel: the geom, its half height, and its mass.
 OBJECTS = {
@@ -69,8 +71,7 @@ class Knock(Scene):
         return [*blows, Contact("board", "object", springs, self._friction, damping)]
 
     def start(self, model: Any, data: Any, rng: np.random.Generator) -> Pose:
-        joint = data.joint("object")
-        self._place, self._velocity = joint.qpos, joint.qvel
+        self._place = data.joint("object").qpos
         # A person puts it back by eye.
         half_turn = (self._yaw + math.radians(rng.uniform(-2, 2))) / 2
         x, y = self._origin + rng.uniform(-0.003, 0.003, 2)
@@ -83,8 +84,9 @@ class Knock(Scene):
             0,
             math.sin(half_turn),
         )
-        self._start = self._last = (float(x), float(y))
+        self._start = self._last = self._anchor = (float(x), float(y))
         self._pushed, self._touched_at = 0.0, -math.inf
+        self._still_seconds = 0.0
         self._blows: list[tuple[float, float]] = []
         position = np.add((0.33, 0.26, 0.22), rng.uniform(-0.02, 0.02, 3))
         return Pose.facing(position, (0, 0, -1), (0, 1, 0))
@@ -97,6 +99,9 @@ class Knock(Scene):
                 self._blows.append(self._last)
             self._touched_at = time
         self._last = (x, y)
+        self._still_seconds += PERIOD
+        if math.dist(self._last, self._anchor) > AT_REST[0]:
+            self._anchor, self._still_seconds = self._last, 0.0
 
     def score(self, trace: Trace) -> dict[str, Any]:
         offset = self._place[:2] - self._origin
@@ -106,6 +111,6 @@ class Knock(Scene):
         # A touch that hardly moves the object is no blow.
         ends = [*self._blows[1:], self._last]
         blows = sum(math.dist(*pair) > 0.005 for pair in zip(self._blows, ends, strict=False))
-        resting = np.linalg.norm(self._velocity[:2]) < AT_REST and self._place[2] > TOP
+        resting = self._still_seconds > AT_REST[1] and self._place[2] > TOP
         success = abs(miss) <= BAND / 2 and free >= FREE_SHARE and blows == 1 and resting
         return {"success": bool(success), "miss": miss, "free_share": free, "blows": blows}
