@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from pydantic import Field, JsonValue
+from pydantic import Field
 
 from forca_core.config import Brief, Strict
 from forca_core.errors import Status
@@ -29,7 +29,8 @@ class Assignment(Strict):
     from_scratch: bool = False
     tune: str | None = None
     """A program for the tuner, in place of a model."""
-    memory: dict[str, JsonValue] = {}
+    program: str | None = None
+    """With no model, this runs in place of the library's."""
 
 
 class Ending(Strict):

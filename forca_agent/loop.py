@@ -53,11 +53,12 @@ def _tune(run: Run, source: str) -> Ending:
 
 
 def _run_library(run: Run) -> Ending:
-    source = library.program_for(run.assignment.brief.name, force=run.assignment.force)
+    own = run.assignment.program
+    source = own or library.program_for(run.assignment.brief.name, force=run.assignment.force)
     run.tell("write", NO_MODEL)
-    known = run.assignment.memory
+    known: object = {}
     while True:
-        outcome = run.roll_out(source, "library")
+        outcome = run.roll_out(source, "user" if own else "library")
         # A program that failed, but learnt from it, gets another attempt.
         if outcome.status != "failed" or outcome.memory == known or not run.rollouts_left:
             reason = outcome.reason or "The library's program ran to its end, with no model."

@@ -155,7 +155,7 @@ class Run:
             force=assignment.force,
             basic=assignment.basic,
             modules=self.library.modules_for(source),
-            memory=memories[-1] if memories else assignment.memory,
+            memory=memories[-1] if memories else {},
             folder=folder,
             papers={"program.diff": "\n".join(diff), "diagnosis.txt": diagnosis},
         )

@@ -148,6 +148,8 @@ def parser() -> argparse.ArgumentParser:
         help="default: one for each core",
     )
 
+    bench.add_argument("--program", type=Path, metavar="FILE", help="in place of the library's")
+
     up = command("up", "start the node graph, until Ctrl-C", "cell", "out", "model")
     up.add_argument("--task", default="drawer", help=f"{TASK_HELP} (default: drawer)")
 

@@ -50,6 +50,7 @@ def prepare(
     basic: bool = False,
     from_scratch: bool = False,
     tune: Path | None = None,
+    program: Path | None = None,
     budget: Budget | None = None,
     fast: bool = False,
     out: Path = Path("runs"),
@@ -66,6 +67,7 @@ def prepare(
         basic=basic,
         from_scratch=from_scratch,
         tune=load_program(tune) if tune else None,
+        program=load_program(program) if program else None,
     )
     if from_scratch and not assignment.model and not tune:
         raise BadInput(

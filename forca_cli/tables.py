@@ -90,7 +90,7 @@ def plot(trials: Sequence[Trial], file: Path) -> None:
     axis.set(
         xlabel="time (s)",
         ylabel="measured force (N)",
-        title=f"{trials[0].task}: the library's program on the twin",
+        title=f"{trials[0].task}: on the twin",
     )
     axis.legend()
     axis.grid(alpha=0.25)

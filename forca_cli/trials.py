@@ -2,14 +2,13 @@
 
 import contextlib
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import joblib
 import numpy as np
-from pydantic import JsonValue
 
 from forca_agent.jobs import Outcome
 from forca_agent.recording.reader import read_bag
@@ -38,12 +37,10 @@ class Trial:
         return self.outcome.succeeded(self.truth)
 
 
-def run_trial(
-    setup: Setup, seed: int, folder: Path, memory: Mapping[str, JsonValue] | None = None
-) -> Trial:
+def run_trial(setup: Setup, seed: int, folder: Path) -> Trial:
     task = setup.assignment.brief.name
     folder.mkdir(parents=True)
-    assignment = setup.assignment.model_copy(update={"model": None, "memory": dict(memory or {})})
+    assignment = setup.assignment.model_copy(update={"model": None})
     hidden = setup.hidden.model_copy(update={"seed": seed})
     setup = setup.model_copy(update={"assignment": assignment, "hidden": hidden, "folder": folder})
     with contextlib.closing(LockstepHost(setup)) as host:

@@ -12,7 +12,7 @@ def run(robot):
 # name: (what it does, status, part of the reason)
 HOSTILE = {
     "file": ("open('/etc/passwd').read()", "failed", "no files"),
-    "file by numpy": ("np.save('/tmp/forca-escape.npy', np.ones(3))", "failed", "no files"),
+    "file by numpy": ("np.ones(3).tofile('/tmp/forca-escape.npy')", "failed", "no files"),
     "socket": ("__import__('socket').socket()", "failed", "no files, network"),
     "fork": ("__import__('os').fork()", "failed", "or processes"),
     "memory": ("hoard = [np.ones(10**8) for _ in range(100)]", "failed", "may use 2 GiB"),

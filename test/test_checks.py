@@ -43,6 +43,7 @@ FAULTY = [
     (["for tick in robot.servo(): pass", "robot.move_by((0, 1))"], 3, "must be 3 numbers"),
     (["x = tunable('x', robot.time, 0, 1)"], 2, "with literals"),
     (["from library.nothing import f"], 2, "no entry 'nothing'"),
+    (["import numpy as np", "if robot.time > 99: np.normalize(1)"], 3, "has no `normalize`"),
     (["yield"], 1, "must not yield"),
 ]
 DOUBTFUL = [

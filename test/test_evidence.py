@@ -90,6 +90,11 @@ def test_an_end_stop_is_found_and_a_plain_pull_has_none(bench):
     assert abs(drag.value - 9) < drag.error + 0.3
 
 
+def test_letting_go_and_striking_are_not_taken_for_slips_or_touches(bench):
+    assert {kind for kind, _ in kinds(bench("drawer", pull_force=14).run())} <= {"touch", "release"}
+    assert kinds(bench("knock").run()) == []
+
+
 def test_a_slipping_grasp_is_found(bench):
     assert ("slip", 10) in kinds(bench("drawer", pull_force=14).run(PULL.format(grip=8)))
 

@@ -2,7 +2,7 @@ scene: knock
 instruction: >-
   Strike the object on the board once, so that it slides and comes to rest with its middle on the
   green band, which is 30 mm wide. It must slide freely for at least 80% of the way: do not push it
-  there.
+  there. Each rollout is one attempt.
 time_limit: 30
 tool: stylus
 cell: twin-strike

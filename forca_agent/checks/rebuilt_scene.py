@@ -12,6 +12,7 @@ from forca_core.vec import ZERO, Vec
 NEAR = 0.009
 """Every place on a seen surface is this close to one of its points."""
 STEP = 0.004
+LONGEST_MOVE = 2.0
 SPRING = 3000.0
 
 
@@ -41,7 +42,10 @@ class RebuiltScene:
 
     def crossing(self, start: Frame, end: Frame, width: float) -> tuple[float, Vec]:
         """How deep a straight move takes any part of the tool through a face, and where."""
-        shift, turn = vec.sub(end[0], start[0]), vec.turn_between(start[1], end[1])
+        shift, turn = (
+            vec.capped(vec.sub(end[0], start[0]), LONGEST_MOVE),
+            vec.turn_between(start[1], end[1]),
+        )
         shares = np.linspace(0, 1, 2 + int(max(vec.norm(shift), 0.2 * vec.norm(turn)) / STEP))
         poses = (
             (

@@ -14,7 +14,8 @@ from forca_core.errors import Halt
 # A value that stayed None, or a list that stayed empty, may only mean that a contact never came.
 ALWAYS_WRONG = re.compile(
     r"(NameError|AttributeError|TypeError|ImportError|ModuleNotFoundError|PermissionError)(?!.*None)"
-    r"|ValueError: \S+ must be \d numbers, not [(\[]\s*[-\d]"
+    r"|ValueError: \S+ must be \d numbers, not (array\()?[(\[]\s*[-\d]"
+    r"|IndexError: index \d+ is out of bounds for axis \d with size 3$"
     r"|Rejected: (force|width|rate): "
 )
 

@@ -105,8 +105,6 @@ class RehearsedBody:
     def move(self, goal: Move) -> Arrived:
         self._allow_force("max_force", goal.max_force)
         start, end = (self._arm.position, self._arm.rotation), destination(goal, self._arm)
-        self._go(*end, goal.speed or self._guard.limits.speed)
-        self._force = ZERO
         depth, where = self._scene.crossing(start, end, self._fingers.width)
         if goal.max_force:
             self._disturbed |= depth > 0 or self._fingers.holding
@@ -122,6 +120,8 @@ class RehearsedBody:
             self.remarks.setdefault(
                 f"This move may take the tool {what}; that is within the doubt.", self._line
             )
+        self._go(*end, goal.speed or self._guard.limits.speed)
+        self._force = ZERO
         return Arrived(position=self._arm.position)
 
     def probe(self, goal: Probe) -> Touch:

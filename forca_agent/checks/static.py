@@ -5,6 +5,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 
+import numpy as np
 from pyflakes import checker, messages
 
 from forca_agent.checks.api_use import api_findings
@@ -20,6 +21,7 @@ OUTSIDE_WORLD = frozenset(
     posix pty resource select selectors shelve shutil signal smtplib socket socketserver sqlite3 ssl
     subprocess tempfile threading tkinter urllib webbrowser xmlrpc""".split()  # noqa: SIM905
 )
+NUMPY_FILES = ("save", "savez", "savez_compressed", "savetxt", "fromfile", "memmap")
 IMPORTABLE = (sys.stdlib_module_names - OUTSIDE_WORLD) | {"numpy", "scipy", "forca", "library"}
 
 
@@ -31,7 +33,13 @@ def static_findings(job: Job) -> list[Finding]:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(source)
             compile(tree, "<program>", "exec", dont_inherit=True)
-        found = [*_entry(tree), *_imports(tree, job), *_names(tree, job), *api_findings(tree, job)]
+        found = [
+            *_entry(tree),
+            *_imports(tree, job),
+            *_names(tree, job),
+            *_numpy_use(tree),
+            *api_findings(tree, job),
+        ]
         tunables(source)
     except BadTunable as error:
         return [Finding(line=error.line, message=str(error))]
@@ -88,6 +96,22 @@ def _imports(tree: ast.Module, job: Job) -> Iterator[Finding]:
                     line=node.lineno,
                     message=f"`{name}` cannot be imported: a program has no files, network or "
                     "processes. Use numpy, scipy and the pure standard library.",
+                )
+
+
+def _numpy_use(tree: ast.Module) -> Iterator[Finding]:
+    imports = (
+        alias for node in ast.walk(tree) if isinstance(node, ast.Import) for alias in node.names
+    )
+    aliases = {alias.asname or alias.name for alias in imports if alias.name == "numpy"}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Attribute) and getattr(node.value, "id", "") in aliases:
+            if node.attr in NUMPY_FILES:
+                message = f"`{node.attr}` cannot work: a program has no files. Use robot.memory."
+                yield Finding(line=node.lineno, message=message)
+            elif node.attr not in dir(np):
+                yield Finding(
+                    line=node.lineno, message=f"numpy {np.__version__} has no `{node.attr}`."
                 )
 
 

@@ -1,5 +1,7 @@
 """What happened in contact, found in the recording after the fact."""
 
+from bisect import bisect_left
+
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
@@ -33,20 +35,33 @@ def contact_events(recording: Recording, force_limit: float) -> list[Event]:
     """Each with the program's line at that moment, and the tip's position in its text."""
     if len(recording.time) < 50:
         return []
-    found = [(e.time, e.kind, "") for e in recording.events if e.kind in ("touch", "release")]
+    calls = [event for event in recording.events if event.kind == "call"]
+    began = [event.time for event in calls]
+
+    def during(time: float) -> Event:
+        index = bisect_left(began, time)
+        return calls[index - 1] if index else Event(0.0, "call", "")
+
+    # A strike's own acceleration passes for touches, so its result alone tells of the blow.
+    felt = [e for e in recording.events if e.kind in ("touch", "release")]
+    found = [(e.time, e.kind, "") for e in felt if not during(e.time).text.startswith("strike")]
     found += [(start, "loss", f"for {end - start:.2f} s") for start, end in losses(recording)]
     for first, stop in spells(recording.load > OVERLOAD_SHARE * force_limit):
         found.append(
             (recording.time[first], "overload", f"up to {recording.load[first:stop].max():.1f} N")
         )
     found += [*_slips(recording), *_end_stops(recording), *_stalls(recording)]
-    calls = [event for event in recording.events if event.kind == "call"]
-    began = [event.time for event in calls]
-    events = []
+    events: list[Event] = []
     for time, kind, detail in sorted(found):
-        line = calls[index - 1].line if (index := int(np.searchsorted(began, time))) else 0
+        # Opening the fingers, or a blow, ends a load on purpose.
+        meant = during(time + 0.15).text.startswith(("grip", "strike")) and kind in (
+            "slip",
+            "end stop",
+        )
+        if meant or (events and events[-1].kind == kind and time - events[-1].time < 0.2):
+            continue
         where = vec.show(recording.position[recording.index(time)])
-        events.append(Event(float(time), kind, f"at {where} {detail}".strip(), line))
+        events.append(Event(float(time), kind, f"at {where} {detail}".strip(), during(time).line))
     return events
 
 
@@ -73,9 +88,8 @@ def _slips(recording: Recording) -> list[tuple[float, str, str]]:
         for first, stop in spells(dropped)
         if stop - first > 10
     ]
-    grips = [event.time for event in recording.events if event.text.startswith("grip ")]
     for (_, before), (at, after) in zip(recording.fingers, recording.fingers[1:], strict=False):
-        if before.holding and not after.holding and not any(0 <= at - grip < 0.2 for grip in grips):
+        if before.holding and not after.holding:
             found.append((at, "slip", "the fingers lost what they held"))
     return found
 

@@ -94,7 +94,7 @@ def _summary(outcome: Outcome, recording: Recording, force: bool) -> list[str]:
     if force:
         metrics = outcome.metrics
         lines.append(f"peak force: {metrics.peak_force:.1f} N")
-        if any(event.kind == "stroke" for event in recording.events):
+        if not recording.holding.any() and any(e.kind == "stroke" for e in recording.events):
             lines.append(
                 f"in servo loops, between first and last contact: {metrics.contact_loss:.1%} out of "
                 f"contact, {metrics.excess_force:.1%} above 10 N"

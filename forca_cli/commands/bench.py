@@ -14,17 +14,23 @@ from forca_core.errors import BadInput
 
 
 def main(args: Namespace) -> int:
-    options = {"conditions": args.conditions, "force": args.force, "out": args.out}
+    options = {
+        "conditions": args.conditions,
+        "force": args.force,
+        "out": args.out,
+        "program": args.program,
+    }
     names = args.tasks or [name for name in built_in_tasks() if name != "surface"]
+    if args.program and len(names) != 1:
+        raise BadInput("--program needs exactly one task.")
     setups = [prepare(name, args.cell, **options) for name in names]
     if len({setup.assignment.brief.name for setup in setups}) < len(setups):
         raise BadInput("Two of these tasks have the same scene. Bench them one after the other.")
     seeds, printer = range(args.seed, args.seed + args.trials), Printer(as_json=args.json)
     folder = new_run_folder(args.out.absolute(), "bench")
     settings = " ".join([*(args.conditions or ()), *([] if args.force else ["--no-force"])])
-    heading = (
-        f"The library's programs on the twin, seeds {seeds[0]} to {seeds[-1]}. {settings}".strip()
-    )
+    whose = args.program or "The library"
+    heading = f"{whose} on the twin, seeds {seeds[0]} to {seeds[-1]}. {settings}".strip()
     statuses, all_good = set(), True
     with (folder / "trials.jsonl").open("w") as rows, (folder / "tables.md").open("w") as page:
         print(heading, file=page)

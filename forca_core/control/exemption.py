@@ -16,6 +16,8 @@ class Exemption:
         self.speed = speed
         self._cap = limits.impulse
         self._ticks = 0
+        self._before = 0.0
+        """The last tick's force: the flanks of a short blow count towards its impulse."""
         self.armed = False
         """Only at speed: while that changes, what is left of the inertia can pass for a blow."""
         self.impact: State | None = None
@@ -26,13 +28,18 @@ class Exemption:
         force = vec.norm(state.unfiltered_force)
         if self.impact is None and self.armed and force > IMPACT_FORCE:
             self.impact = state
+            self.impulse = self._before * PERIOD
         if self.impact is None:
+            self._before = force
             return False
         # Ticks and time both count, so that neither a stall nor odd stamps can widen the window.
         self._ticks += 1
         if max(self._ticks * PERIOD, state.time - self.impact.time) > WINDOW + 1e-6:
             return False
-        self.impulse += force * PERIOD if force > IMPACT_FORCE else 0.0
+        self.impulse += (
+            force * PERIOD if force > IMPACT_FORCE or self._before > IMPACT_FORCE else 0.0
+        )
+        self._before = force
         self.peak_force = max(self.peak_force, force)
         if self.impulse > self._cap:
             raise Overload(f"The strike passed its impulse limit of {self._cap:g} N·s", state)
