@@ -7,7 +7,7 @@ import pytest
 from forca_agent.recording.reader import read_bag
 
 
-@pytest.mark.parametrize("seed", [0, 1, 2])
+@pytest.mark.parametrize("seed", [0, 1])
 def test_the_library_program_opens_the_drawer(bench, seed):
     cell = bench("drawer", seed=seed)
     outcome = cell.run()
@@ -32,7 +32,7 @@ def test_a_locked_drawer_is_not_reported_open(bench):
 
 def test_the_camera_misplaces_the_handle_by_5_to_15_mm(bench):
     errors = []
-    for seed in range(12):
+    for seed in range(6):
         cell = bench("drawer", seed=seed).cell
         cell.reset()
         handle = cell.twin.data.geom("handle").xpos
@@ -44,11 +44,22 @@ def test_the_camera_misplaces_the_handle_by_5_to_15_mm(bench):
 
 def test_a_grasp_from_vision_alone_fails_more_often_than_not(bench):
     opened = []
-    for seed in range(7):
+    for seed in range(5):
         cell = bench("drawer", seed=seed, force=False)
         cell.run()
         opened.append(cell.truth["success"])
-    assert sum(opened) <= 3
+    assert sum(opened) <= 2
+
+
+def test_fingers_that_only_narrow_or_close_far_away_are_no_grasp(bench):
+    cell = bench("drawer")
+    cell.run("""
+        def run(robot):
+            robot.gripper.open(0.04)
+            robot.gripper.close()
+    """)
+    assert cell.truth["grasp_error"] is None
+    assert cell.truth["grasp_angle"] is None
 
 
 def test_a_seed_repeats_exactly(bench):

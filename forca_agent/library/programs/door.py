@@ -12,9 +12,9 @@ AJAR = 0.025
 SWING = np.radians(29)  # on top of AJAR
 
 
-def find_lever(scene):
+def find_lever(robot, looks=5):
     """The level bar that stands off an upright face, and that face."""
-    options = []
+    scene, options = robot.observe(), []
     for thing in scene.objects:
         for face in scene.planes:
             offset = thing.position - face.position
@@ -24,9 +24,11 @@ def find_lever(scene):
                 stand_off = offset @ face.normal
                 if stand_off > 0.02 and abs(thing.bar.axis[2]) < 0.3:
                     options.append((not thing.shiny, stand_off, thing, face))
-    if not options:
+    if options:
+        return min(options, key=lambda option: option[:2])[2:]
+    if looks == 1:
         raise RuntimeError("The camera sees no bar in front of an upright face.")
-    return min(options, key=lambda option: option[:2])[2:]
+    return find_lever(robot, looks - 1)  # Holes in the depth can hide a shiny bar for one look.
 
 
 def touch(robot, direction, distance):
@@ -73,7 +75,7 @@ def move(robot, until, *args, **options):
 
 
 def run(robot):
-    lever, face = find_lever(robot.observe())
+    lever, face = find_lever(robot)
     out = face.normal * (1, 1, 0) / np.linalg.norm(face.normal[:2])
     along = np.cross(UP, out)
     along *= np.sign(along @ (face.position - lever.position))  # a lever points to the hinge

@@ -9,14 +9,14 @@ LOOKS = 3
 FROM_END = 0.03
 GRASP_DEPTH = 0.018  # deep enough that an error in depth cannot make the fingers miss
 GRIP = 13  # N on each finger: past twice this the fingers give way, and the guard allows 30
-PRESS = np.radians(45)  # the end stop cannot be seen, and few levers go further
+PRESS = np.radians(40)  # a usual lever: the end stop cannot be seen
 SWING = np.radians(36)
 STEPS = 12
 
 
-def find_lever(scene):
+def find_lever(robot, looks=5):
     """The level bar that stands off an upright face, and that face."""
-    options = []
+    scene, options = robot.observe(), []
     for thing in scene.objects:
         for face in scene.planes:
             offset = thing.position - face.position
@@ -26,9 +26,11 @@ def find_lever(scene):
                 stand_off = offset @ face.normal
                 if stand_off > 0.02 and abs(thing.bar.axis[2]) < 0.3:
                     options.append((not thing.shiny, stand_off, thing, face))
-    if not options:
+    if options:
+        return min(options, key=lambda option: option[:2])[2:]
+    if looks == 1:
         raise RuntimeError("The camera sees no bar in front of an upright face.")
-    return min(options, key=lambda option: option[:2])[2:]
+    return find_lever(robot, looks - 1)  # Holes in the depth can hide a shiny bar for one look.
 
 
 def swing(robot, centre, axis, angle):
@@ -42,7 +44,7 @@ def swing(robot, centre, axis, angle):
 
 
 def run(robot):
-    sightings = [find_lever(robot.observe()) for _ in range(LOOKS)]
+    sightings = [find_lever(robot) for _ in range(LOOKS)]
     middle = np.mean([lever.position for lever, _ in sightings], axis=0)
     length = np.mean([lever.bar.length for lever, _ in sightings])
     face = sightings[0][1]

@@ -19,6 +19,8 @@ YIELD = 0.00015
 """m/s for each newton across the path: stable against the arm's own stiffness, and so against any."""
 STEERING = 1.5
 """1/s, at which giving way becomes the new direction."""
+STEERING_SPEED = 0.012
+"""Below this it steers by distance, or the driving force would set a soft mechanism swaying."""
 AXIS_PULL = 0.6
 """1/s, back into the plane of a given axis, which is never quite right."""
 TURN_YIELD = 0.8
@@ -40,9 +42,9 @@ STALL_SECONDS = 1.5
 STEP = 0.0005
 PATH_NOISE = 0.001
 """How far flexing may take the tip off the mechanism's path."""
-USUAL_CURVATURE = 10.0
+HALF_BELIEVED = 0.016
+"""The length of path at which half of its fitted curvature is believed."""
 TRUSTED_PATH = 0.05
-STRAIGHT_RADIUS = 2.0
 
 
 @dataclass
@@ -60,9 +62,9 @@ class Travel:
     force: Array
     """What the tool exerts at the end."""
     axis: Array | None
-    """Unit, right-handed with the motion; None for a slide."""
+    """Unit, right-handed with the motion; None if the path is within 2 mm of straight."""
     centre: Array | None
-    """The point of the hinge's axis that is nearest to the tip; None for a slide."""
+    """The point of the hinge's axis that is nearest to the tip; None likewise."""
 
 
 class Compliance:
@@ -122,7 +124,7 @@ class Compliance:
         # Steering by a short path's curvature would follow a soft mechanism's flexing, and grow it.
         trust = self.distance**4 / (self.distance**4 + TRUSTED_PATH**4)
         foreseen = vec.scale(vec.cross(turn, along), trust)
-        swing = vec.add_scaled(foreseen, give, STEERING / max(speed, 2 * CREEP))
+        swing = vec.add_scaled(foreseen, give, STEERING / max(speed, STEERING_SPEED))
         swing = vec.add_scaled(swing, self._axis, -AXIS_PULL * vec.dot(along, self._axis))
         self._direction = vec.unit(vec.add_scaled(along, swing, elapsed))
 
@@ -144,7 +146,8 @@ class Compliance:
     def _report(self, ended: str, tick: Tick) -> Travel:
         direction, bend = np.array(self._direction), np.array(self._arc.curvature)
         axis = centre = None
-        if (curvature := math.hypot(*bend)) > 1 / STRAIGHT_RADIUS:
+        curvature = math.hypot(*bend)
+        if curvature * self.distance**2 / 8 > 2 * PATH_NOISE:
             axis = bend / curvature
             centre = tick.position + np.cross(axis, direction) / curvature
         return Travel(ended, self.distance, self.angle, direction, tick.force, axis, centre)
@@ -189,8 +192,8 @@ class _Arc:
         # About its middle an arc is sin(ks)/k along the tangent and (1 - cos(ks))/k² along the bend.
         s, k = lengths - self.length / 2, max(vec.norm(self.curvature), 1e-3)
         basis = np.column_stack([np.ones_like(s), np.sin(k * s) / k, (1 - np.cos(k * s)) / k**2])
-        # Flexing does not average out, so the whole path counts as one measurement.
-        prior = np.diag([0, 0, (PATH_NOISE / USUAL_CURVATURE) ** 2 / 100])
+        # The bend's column has a variance of length⁴ / 720.
+        prior = np.diag([0, 0, HALF_BELIEVED**4 / 720])
         _, tangent, bend = np.linalg.solve(
             basis.T @ basis / len(s) + prior, basis.T @ (points - points[0]) / len(s)
         )

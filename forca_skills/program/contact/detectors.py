@@ -82,7 +82,7 @@ class EndStop:
         if self.position is None and (forces := self._stretch.resistance(tick)):
             rise = forces[1] - forces[0]
             if self._moving:
-                self.position = tick.position if rise > self._rise else None
+                self.position = tick.position if min(rise, 2 * forces[1]) > self._rise else None
             elif self._level_from is None or rise > self._rise / 2:
                 self._level_from = tick.position
             else:  # Breaking loose shakes, so one level reading proves nothing.

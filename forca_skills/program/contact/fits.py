@@ -69,17 +69,30 @@ def fit_edge(face: ArrayLike, side: ArrayLike, noise: float = 0.0002) -> Fit:
     return _determined(fit, "edge", "Spread those on the side further along it.")
 
 
-def fit_bar(points: ArrayLike, noise: float = 0.0002) -> Fit:
+def fit_bar(points: ArrayLike, noise: float = 0.0002, normals: ArrayLike | None = None) -> Fit:
     """The thinnest round bar through 6 or more points on it: say, from three sides at two places.
 
-    Give points of contact, or the centres of a ball tip, whose radius then adds to the bar's.
+    Give points of contact, or the centres of a ball tip, whose radius then adds to the bar's. If
+    a flat part of the tool touched, give any point of that flat, and its `normals` (n, 3), away
+    from the bar.
     """
     cloud = _cloud(points, "A bar", 6, noise)
     mean, axes = principal_axes(cloud)
     offsets = cloud - mean
-    trials = sorted((_circle(offsets, axis) for axis in _hemisphere()), key=lambda trial: trial[0])
-    starts = [_circle(offsets, axes[0]), *trials[:REFINED_AXES]]
-    fits = [_refined(offsets, frame, circle, noise) for _, frame, circle in starts]
+    if normals is None:
+        trials = sorted((_circle(offsets, axis) for axis in _hemisphere()), key=lambda t: t[0])
+        starts = [_circle(offsets, axes[0]), *trials[:REFINED_AXES]]
+        fits = [_refined(offsets, frame, circle, noise) for _, frame, circle in starts]
+    else:
+        flats = np.array(normals, dtype=float)
+        if (
+            flats.shape != cloud.shape
+            or not np.isfinite(flats).all()
+            or not flats.any(axis=1).all()
+        ):
+            raise ValueError("normals must hold one finite, non-zero direction for each point.")
+        flats /= np.linalg.norm(flats, axis=1, keepdims=True)
+        fits = [_refined(offsets, np.linalg.svd(flats)[2], np.zeros(3), noise, flats)]
     # Six points often lie on a fat cylinder as well, across the true one.
     good_enough = min(fit.scatter for fit in fits) + 3 * noise
     fit = min((fit for fit in fits if fit.scatter <= good_enough), key=lambda fit: fit.radius)
@@ -129,7 +142,9 @@ def _circle(offsets: Array, axis: Array) -> tuple[float, Array, Array]:
     return float(distances.std()), frame, np.append(centre, distances.mean())
 
 
-def _refined(offsets: Array, frame: Array, circle: Array, noise: float) -> Fit:
+def _refined(
+    offsets: Array, frame: Array, circle: Array, noise: float, flats: Array | None = None
+) -> Fit:
     from scipy.optimize import least_squares  # noqa: PLC0415  It would slow every program's start.
 
     def line(guess: Array) -> tuple[Array, Array]:
@@ -138,7 +153,9 @@ def _refined(offsets: Array, frame: Array, circle: Array, noise: float) -> Fit:
 
     def misses(guess: Array) -> Array:
         centre, axis = line(guess)
-        return np.linalg.norm(np.cross(offsets - centre, axis), axis=1) - guess[2]
+        radial = offsets - centre - np.outer((offsets - centre) @ axis, axis)
+        out = np.linalg.norm(radial, axis=1) if flats is None else (radial * flats).sum(axis=1)
+        return out - guess[2]
 
     found = least_squares(misses, np.append(circle, (0, 0)), method="lm", max_nfev=200)
     scatter = _scatter(found.fun, 5)
