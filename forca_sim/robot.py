@@ -67,7 +67,7 @@ def _link_geoms(index: int, link: Link) -> str:
     short = link.radius if index == len(UR5E) - 1 else 0.0
     start, end = (0, 0, beside + (0.07 if index == 0 else 0)), (link.a, 0, link.d + beside - short)
     kind = "look" if index == 0 else "robot"
-    xml = f"""<geom type="capsule" fromto="{spaced((*start, *end))}" size="{link.radius}"
+    xml = f"""<geom type="capsule" fromto="{spaced((*start, *end))}" size="{link.radius - 0.0003 * index}"
       mass="{LINK_MASSES[index]}" rgba="{_GREY if link.a else _BLUE}" class="{kind}"/>"""
     for x in (0, link.a) if beside else ():
         xml += f"""<geom type="cylinder" fromto="{x} 0 0 {x} 0 {beside + 0.05}" size="0.056"

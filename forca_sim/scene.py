@@ -57,6 +57,10 @@ class Scene(ABC):
     def score(self, trace: Trace) -> dict[str, Any]:
         """`success` (None where the task has no goal), and the task's own figures."""
 
+    def assets(self) -> str:
+        """MJCF for meshes and textures."""
+        return ""
+
     def excluded(self) -> list[tuple[str, str]]:
         """Pairs of bodies that pass through each other."""
         return []

@@ -10,7 +10,6 @@ from forca_core.config import PERIOD, CellConfig
 from forca_sim import robot
 from forca_sim.scene import Condition, Contact, draw
 from forca_sim.tasks import scene_class
-from forca_sim.workpiece import Workpiece
 
 IMAGE_SIZE = (848, 480)
 IMPEDANCE = 0.01
@@ -59,7 +58,7 @@ class World:
             <default class="look"><geom contype="0" conaffinity="0"/></default>
           </default>
           <asset><material name="chrome" rgba="0.82 0.84 0.88 1" specular="1" shininess="0.9"/></asset>
-          {self.scene.assets() if isinstance(self.scene, Workpiece) else ""}
+          {self.scene.assets()}
           <worldbody>
             <light directional="true" dir="0.35 0.2 -1" diffuse="0.45 0.45 0.45" castshadow="false"/>
             <camera name="camera"/>

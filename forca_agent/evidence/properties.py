@@ -42,13 +42,13 @@ def _springs(recording: Recording) -> list[Estimate]:
             recording.position[window],
             recording.velocity[window],
         )
-        if (
-            touch < done
-            or len(force) < BLOCK
-            or (approach := np.linalg.norm(velocity[:50].mean(axis=0))) < 0.001
-        ):
+        way_in = (
+            recording.position[recording.index(touch)]
+            - recording.position[recording.index(touch - 0.5)]
+        )
+        if touch < done or len(force) < BLOCK or np.linalg.norm(way_in) < 0.0005:
             continue
-        normal = velocity[:50].mean(axis=0) / approach
+        normal = way_in / np.linalg.norm(way_in)
         offsets = position - position[50]
         aside = np.linalg.norm(offsets - np.outer(offsets @ normal, normal), axis=1)
         count = int(np.argmax(np.r_[aside[50:] > 0.001, True]) + 50) // 10 * 10
