@@ -4,6 +4,7 @@ Run from the repository's root: `python -m benchmarks.press`.
 """
 
 import math
+import sys
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -96,14 +97,14 @@ def rms(forces: Array) -> float:
 
 
 def errors(stiffness: float, seeds: Iterable[int], tuning: Tuning | None = None) -> Array:
-    """RMS errors: a row for each relief, a column for each seed."""
+    """RMS errors: a row for each relief, a column for each seed. A stop counts as no force."""
 
     def error(seed: int, relief: dict[str, float]) -> float:
         try:
             return rms(stroke(seed, tuning, stiffness=stiffness, **relief)[0])
-        except Halt:
+        except Halt as halt:
             if tuning is None:
-                raise
+                print(f"Seed {seed}, {stiffness:g} N/m, {relief}: {halt}", file=sys.stderr)
             return FORCE
 
     return np.array([[error(seed, relief) for seed in seeds] for relief in RELIEFS.values()])

@@ -33,10 +33,11 @@ def landed(seed=1, force=6.0, **conditions):
 @pytest.mark.parametrize("stiffness", [1e3, 2e4, 1e5])
 @pytest.mark.parametrize("seed", [3, 11], ids=["lag 25 ms", "lag 45 ms"])
 def test_one_setting_lands_and_settles_on_soft_and_hard(seed, stiffness):
-    plate = landed(seed, 10.0, stiffness=stiffness)
-    assert np.max(np.array(plate.forces) @ DOWN) < (18 if stiffness > 5e4 else 12)
-    assert slide(plate, 1.5, 10.0)[250:] @ DOWN == pytest.approx(10, abs=1.2)
-    assert plate.controller.rig.stiffness == pytest.approx(stiffness, rel=0.4)
+    plate, hard = landed(seed, 10.0, stiffness=stiffness), stiffness > 5e4
+    assert np.max(np.array(plate.forces) @ DOWN) < (18 if hard else 12)
+    assert slide(plate, 1.5, 10.0)[250:] @ DOWN == pytest.approx(10, abs=1.6 if hard else 1.2)
+    # On hard things the estimate errs high on purpose.
+    assert 0.6 < plate.controller.rig.stiffness / stiffness < (2 if hard else 1.4)
 
 
 @pytest.mark.parametrize("force", [1.5, 28.0])

@@ -18,13 +18,14 @@ SLIDING_SPEED = 0.003
 GENTLE_FORCE = 5.0
 """The most that is asked for until a lost surface is found again."""
 LOST_TRAVEL = 0.02
+BOUNCE_TICKS = 25
 LOST_TICKS = 100
 RETURN_SHARE = 0.5
 SEARCH_ACCELERATION = 0.012
 SEARCH_SPEED = 0.005
 NOISE_BOUND = 1.0
 RAMP_RATE = 12.0
-SAG_RATE = 4.0
+SAG_RATE = 1.5
 ERROR_RATE = 3.0
 UPRIGHT_RATE = 2.0
 SKEW = 0.002
@@ -119,7 +120,7 @@ class Hold:
     def _search(self, depth: float, pace: float, state: State) -> float:
         """How much further to reach, while nothing is felt."""
         self._stiffness.lose()
-        self._surface.miss(depth, pace)
+        self._surface.miss(depth, pace, briefly=self._lost_ticks < BOUNCE_TICKS)
         self._lost_ticks += 1
         if self._lost_ticks == LOST_TICKS:
             self._rig.report("press", f"lost the surface at {vec.show(state.position)}")

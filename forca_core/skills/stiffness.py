@@ -23,6 +23,8 @@ CLEAN_FORCE = 0.28
 """A fit that leaves more than this unexplained was disturbed by the surface's shape."""
 DOUBT = 3.0
 """Standard errors. The residuals are not independent, so this is less strict than it looks."""
+HARD = 40e3
+"""Above this the arm gives as much as the surface: a high value costs little, a low one rings."""
 SOFT = 4e3
 WIGGLE_RATES = (26.0, 52.0)
 """In rad/s. The fast one stands out from texture, but on `SOFT` things inertia hides the spring."""
@@ -141,6 +143,8 @@ class Stiffness:
             return self.value
         if fit.slope > 2.5 * DOUBT * fit.error:
             found = CAUTION * fit.slope + margin
+            if found > HARD:
+                found = max(found, self.value)
             if len(bins) == LONG and abs(found - self.value) < 0.2 * self.value:
                 self._be_unsure(False)
             return (self.value + found) / 2

@@ -30,7 +30,7 @@ GRIP_LENGTH = 0.001
 # The filter's widest bands in rad/s on 10 kN/m, and the powers of stiffness that they grow with.
 # Wider ones ring, because some of the tool's inertia stays in the force.
 SWAY_BAND, SWAY_POWER = 23.0, 0.28
-RELIEF_BAND, RELIEF_POWER = 36.0, 0.15
+RELIEF_BAND, RELIEF_POWER = 36.0, 0.2
 LEAN_BAND, LEAN_POWER = 35.0, 0.18
 SLOWEST_PACE = 0.02
 FIRM_FORCE = 6.0
@@ -128,10 +128,10 @@ class Surface:
         row[DEPTH], row[SLOPE], row[FRICTION] = 0.0, -1.0, 1.0
         self._correct(angle - mean.item(FRICTION) + mean.item(SLOPE), _angle_variance(force))
 
-    def miss(self, depth: float, pace: float) -> None:
-        """The tool feels nothing: expect the surface at `depth`, and not rising."""
+    def miss(self, depth: float, pace: float, *, briefly: bool) -> None:
+        """The tool feels nothing: expect the surface at `depth`, and soon no longer rising."""
         mean = self._mean
-        fading = 0.995 if self.receding(pace) > 0 else 0.9
+        fading = 0.997 if briefly or self.receding(pace) > 0 else 0.9
         mean[SLOPE] *= fading
         mean[SPEED] *= fading
         mean[CURVATURE] = mean[ACCELERATION] = 0.0
