@@ -85,6 +85,9 @@ def test_the_design_example_finds_and_follows_the_surface(bench, stiffness, fric
     assert 0.02 <= recording.position[0, 2] - cell.truth["surface_height"] <= 0.04
     start = next(event.time for event in recording.events if event.kind == "stroke")
     sliding = recording.force[(recording.time > start + 1) & (recording.time < start + 4)]
+    assert np.median(recording.velocity[recording.time > start + 1, 0][:1400]) == pytest.approx(
+        0.03, abs=0.001
+    )
     assert sliding.mean(axis=0) == pytest.approx((6 * friction, 0, -6), abs=0.3)
 
 

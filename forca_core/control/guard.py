@@ -122,6 +122,7 @@ class Relief:
         self._travel = 0.0
         self._time = 0.0
         self._tool_length = tool_length
+        self._gain, self._force = YIELD_SPEED / 4, ZERO
 
     def step(self, state: State) -> tuple[Vec, Vec] | None:
         force, torque = vec.norm(state.force), vec.norm(state.torque)
@@ -129,7 +130,11 @@ class Relief:
         if (force < UNLOADED_FORCE and torque < UNLOADED_TORQUE) or self._time > YIELD_SECONDS:
             return None
         # Slower as the load fades: on something stiff, full speed would load the other side.
-        linear = vec.capped(vec.scale(state.force, -YIELD_SPEED / 4), YIELD_SPEED)
+        if vec.dot(state.force, self._force) <= 0 and force > 2 * UNLOADED_FORCE:
+            # It has, so the grasp is rigid.
+            self._gain /= 1 if self._force == ZERO else 6
+            self._force = state.force
+        linear = vec.capped(vec.scale(state.force, -self._gain), YIELD_SPEED)
         angular = ZERO
         if torque >= UNLOADED_TORQUE and torque > force * self._tool_length / 2:
             angular = vec.scale(state.torque, -YIELD_SPEED / self._tool_length / torque)

@@ -53,9 +53,18 @@ class ServoSkill:
             along = self._press.direction
             velocity = vec.add_scaled(velocity, along, -vec.dot(velocity, along))
             present = vec.add_scaled(present, along, -vec.dot(present, along))
-        velocity = _slew(present, vec.capped(velocity, limits.speed), limits.acceleration, BRAKING)
+        velocity = vec.capped(velocity, limits.speed)
         angular = vec.capped(angular, limits.angular_speed)
-        angular = _slew(body.angular, angular, ANGULAR_ACCELERATION, ANGULAR_BRAKING)
+        # One share for both, so that a turn keeps step with its travel, also when the guard slows them.
+        share = min(
+            _reachable(present, velocity, limits.acceleration, BRAKING),
+            _reachable(body.angular, angular, ANGULAR_ACCELERATION, ANGULAR_BRAKING),
+        )
+        if share < 1:
+            velocity, angular = (
+                vec.lerp(present, velocity, share),
+                vec.lerp(body.angular, angular, share),
+            )
         return Twist(velocity, angular, regulated)
 
     def _pressing(self, wanted: Vec, state: State) -> Vec:
@@ -73,6 +82,10 @@ class ServoSkill:
         return self._press.step(wanted, state)
 
 
-def _slew(present: Vec, wanted: Vec, speeding: float, braking: float) -> Vec:
-    slowing = vec.dot(vec.sub(wanted, present), present) < 0
-    return vec.towards(present, wanted, (braking if slowing else speeding) * PERIOD)
+def _reachable(present: Vec, wanted: Vec, speeding: float, braking: float) -> float:
+    """The share of a change of velocity that fits into one period."""
+    if present == wanted:
+        return 1.0
+    change = vec.sub(wanted, present)
+    step = (braking if vec.dot(change, present) < 0 else speeding) * PERIOD
+    return step / max(step, vec.norm(change))

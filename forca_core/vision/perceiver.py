@@ -1,6 +1,7 @@
 """From a frame to an observation: without the robot, segmented, and with the guard's obstacles."""
 
 import numpy as np
+from scipy import ndimage
 
 from forca_core import vec
 from forca_core.config import CellConfig
@@ -37,14 +38,16 @@ class Perceiver:
         for axis, (low, high) in enumerate(zip(space.low, space.high, strict=True)):
             values = points[..., axis]
             points[(values < low - SURROUNDINGS) | (values > high + SURROUNDINGS)] = np.nan
+        robot = np.isfinite(depths := points[::STRIDE, ::STRIDE, 0])
         for start, end, radius in self._outline(joints, finger_width):
             self._erase(points, frame, np.array(start), np.array(end), radius)
+        robot &= np.isnan(depths)
 
         error = self._config.camera.calibration_error
         segmenter = Segmenter(points, frame.color, frame.depth_mm == 0, viewpoint, error)
         planes = segmenter.planes(normals)
         segments = {"planes": planes, "objects": segmenter.objects()}
-        self._remember(frame, points, normals, segmenter.labels, planes)
+        self._remember(frame, points, robot, segmenter.labels, planes)
         plain = {kind: [_plain(entry) for entry in found] for kind, found in segments.items()}
         return Observation(frame, self._camera, segmenter.labels, plain, self._obstacles)
 
@@ -76,15 +79,17 @@ class Perceiver:
         points[np.einsum("...i,...i->...", offsets, offsets) < radius**2] = np.nan
 
     def _remember(
-        self, frame: Frame, points: Array, normals: Array, labels: Array, planes: list[Segment]
+        self, frame: Frame, points: Array, robot: Array, labels: Array, planes: list[Segment]
     ) -> None:
-        # Inside a plane its fitted normal is far better than the local one.
-        fitted = np.zeros((256, 3), np.float32)
+        coarse = labels[::STRIDE, ::STRIDE]
+        # Neither the robot's outline, with its depth shadow, nor a speckle is an edge of a plane.
+        hidden = ndimage.maximum_filter(robot, size=(5, 15))
+        normals = np.zeros((*coarse.shape, 3), np.float32)
         for plane in planes:
-            fitted[plane["id"]] = plane["normal"]
-        on_plane = fitted[labels[::STRIDE, ::STRIDE]]
-        agreed = np.einsum("...i,...i->...", on_plane, normals) > 0.8
-        rows = np.dstack([points[::STRIDE, ::STRIDE], np.where(agreed[..., None], on_plane, 0)])
+            cells = coarse == plane["id"]
+            closed = ndimage.minimum_filter(ndimage.maximum_filter(cells, 3), 3)
+            normals[cells & ndimage.minimum_filter(closed | hidden, 5)] = plane["normal"]
+        rows = np.dstack([points[::STRIDE, ::STRIDE], normals])
         # Thin things can fall between the coarse grid's cells.
         thin = points[::2, ::2][labels[::2, ::2] > len(planes)]
         seen = np.vstack([rows.reshape(-1, 6), np.hstack([thin, np.zeros_like(thin)])])

@@ -65,7 +65,8 @@ class Drawer(Scene):
                 rgba="0.5 0.36 0.24 1" class="fixed"/>
           <body name="drawer" pos="0 0 {h}" gravcomp="1">
             <joint name="drawer" type="slide" axis="-1 0 0" range="0 {TRAVEL}" damping="5"
-                   frictionloss="{self._pull_force}" solreflimit="0.004 1" solreffriction="0.004 1"/>
+                   frictionloss="{self._pull_force}" solreflimit="0.004 1" solreffriction="0.004 1"
+                   solimpfriction="0.999 0.999 0.001"/>
             <joint name="drawer_y" type="slide" axis="0 1 0" stiffness="{2 * RAIL_STIFFNESS}" damping="200"/>
             <joint name="drawer_z" type="slide" axis="0 0 1" stiffness="{RAIL_STIFFNESS}" damping="150"/>
             <geom name="front" type="box" size="0.009 {w - 0.005} 0.075" pos="0.009 0 0" mass="1"

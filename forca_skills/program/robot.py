@@ -21,14 +21,19 @@ class Gripper:
 
     def __init__(self, link: Link) -> None:
         self._link = link
+        self._force = 10.0
 
     def open(self, width: float = 0.11, speed: float = 0.1) -> Grasp:
         """Move the fingers to `width`, at most 0.11 m."""
-        return self._grip(width, 10.0, speed)
+        # Dropping the force first would let a loaded handle jump in the fingers.
+        force, self._force = self._force, 10.0
+        return self._grip(width, force, speed)
 
     def close(self, force: float = 20.0, speed: float = 0.05) -> Grasp:
         """Close, and keep pressing with `force` on each finger (2.5 to 40 N)."""
-        return self._grip(0.0, force, speed)
+        grasp = self._grip(0.0, force, speed)
+        self._force = max(10.0, force) if grasp.holding else 10.0
+        return grasp
 
     @property
     def width(self) -> float:
