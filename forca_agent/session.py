@@ -146,6 +146,8 @@ class Session:
             self._body.log("rejected", str(refusal), self.line)
             reply = {"rejected": str(refusal)}
         self._sandbox.send(reply, arrays)
+        if self._servo and request.call == "servo":
+            self._body.tick_sent()
         # Inside a servo loop, only a tick shows that the program is alive.
         if not self._servo or request.call == "servo":
             self._answered, self._starved = time.monotonic(), None

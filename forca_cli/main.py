@@ -1,6 +1,7 @@
 """The `forca` command. It imports nothing heavy until it knows what is asked."""
 
 import argparse
+import gc
 import importlib
 import os
 import sys
@@ -165,7 +166,10 @@ def main(argv: list[str] | None = None) -> int:
     from forca_core.errors import BadInput, Halt  # noqa: PLC0415
 
     try:
-        status: int = importlib.import_module(f"forca_cli.commands.{args.command}").main(args)
+        command = importlib.import_module(f"forca_cli.commands.{args.command}")
+        # A tick makes hundreds of short-lived tuples, and no cycles.
+        gc.set_threshold(50_000)
+        status: int = command.main(args)
     except (BadInput, Halt) as error:
         say(f"forca: {error}")
         return 2 if isinstance(error, BadInput) else 1

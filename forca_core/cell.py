@@ -42,6 +42,9 @@ class Body(Protocol):
     def servo(self, setpoint: Setpoint) -> State:
         """Follow `setpoint` until the next tick."""
 
+    def tick_sent(self) -> None:
+        """The program is now working on a tick, and time does not wait for it."""
+
     def end_servo(self) -> None: ...
 
     def grip(self, goal: Grip) -> Grasp: ...

@@ -11,7 +11,7 @@ from forca_core.kinematics import BASE, Chain, tip_twist
 from forca_core.state import Event, Joints, Problem, State
 from forca_core.vec import IDENTITY, ZERO, Rot, Vec
 
-GRAVITY: Vec = (0.0, 0.0, -9.81)
+GRAVITY = 9.81
 ZERO_SAMPLES = 100
 SETTLE_SECONDS = 0.1
 """How long to let the arm rest before sampling for a zero."""
@@ -34,9 +34,10 @@ class Monitor:
 
     def __init__(self, config: CellConfig) -> None:
         self._chain = Chain(config.tool.length)
-        self._tool = config.tool
+        self._mass, self._centre = config.tool.mass, config.tool.centre_of_mass
+        self._lever = vec.sub(self._centre, (0.0, 0.0, config.tool.length))
         self._sensor = config.sensor
-        self._gravity = GRAVITY if config.sensor.includes_weight else ZERO
+        self._weight = GRAVITY * self._mass if config.sensor.includes_weight else 0.0
         self._blend = 1 - math.exp(-math.tau * config.sensor.cutoff * PERIOD)
         self._force_bias = self._torque_bias = self._free_bias = ZERO
         self._free_time = 0.0
@@ -59,16 +60,21 @@ class Monitor:
         if frame in FIXED_FRAMES:
             f_S, t_S = (vec.unrotate(R_WS, vec.rotate(FIXED_FRAMES[frame], v)) for v in (f_S, t_S))
 
-        own_S = vec.unrotate(R_WS, self._own_load(time, R_WS, velocity, spin))
-        f_S = vec.sub(f_S, own_S)
-        t_S = vec.sub(t_S, vec.cross(self._tool.centre_of_mass, own_S))
+        # Written out, since this runs 500 times a second: weight and inertia, then bias, then the tip.
+        ox, oy, oz = vec.unrotate(R_WS, self._own_load(time, R_WS, velocity, spin))
+        cx, cy, cz = self._centre
+        fx, fy, fz = f_S = (f_S[0] - ox, f_S[1] - oy, f_S[2] - oz)
+        t_S = (t_S[0] - cy * oz + cz * oy, t_S[1] - cz * ox + cx * oz, t_S[2] - cx * oy + cy * ox)
         self._recent.append((f_S, t_S, velocity))
-
         # Subtracting from the bias also turns "on the tool" into "by the tool".
-        f_S, t_S = vec.sub(self._force_bias, f_S), vec.sub(self._torque_bias, t_S)
-        length = self._tool.length
-        about_tip_S = (t_S[0] + length * f_S[1], t_S[1] - length * f_S[0], t_S[2])
-        unfiltered = vec.rotate(R_WS, f_S)
+        (bx, by, bz), (ux, uy, uz), length = (
+            self._force_bias,
+            self._torque_bias,
+            self._chain.tool_length,
+        )
+        fx, fy, fz = bx - fx, by - fy, bz - fz
+        about_tip_S = (ux - t_S[0] + length * fy, uy - t_S[1] - length * fx, uz - t_S[2])
+        unfiltered = vec.rotate(R_WS, (fx, fy, fz))
         force = vec.lerp(self.state.force, unfiltered, self._blend)
         torque = vec.lerp(self.state.torque, vec.rotate(R_WS, about_tip_S), self._blend)
         in_contact = self._contact(time, position, force)
@@ -132,15 +138,14 @@ class Monitor:
 
     def _own_load(self, time: float, R_WS: Rot, velocity: Vec, spin: Vec) -> Vec:
         """The tool's weight and inertia, in `world`."""
-        x, y, z = self._tool.centre_of_mass
-        lever = vec.rotate(R_WS, (x, y, z - self._tool.length))
-        centre_velocity = vec.add(velocity, vec.cross(spin, lever))
+        x, y, z = now = vec.add(velocity, vec.cross(spin, vec.rotate(R_WS, self._lever)))
+        then, (i, j, k) = self._centre_velocities[0]
         # Whole periods, because stamps jitter and the robot's own clock does not.
-        then, earlier = self._centre_velocities[0]
-        elapsed = PERIOD * max(len(self._centre_velocities), round((time - then) / PERIOD))
-        change = vec.sub(centre_velocity, earlier)
-        self._centre_velocities.append((time, centre_velocity))
-        return vec.scale(vec.add_scaled(self._gravity, change, -1 / elapsed), self._tool.mass)
+        rate = (
+            self._mass / PERIOD / max(len(self._centre_velocities), round((time - then) / PERIOD))
+        )
+        self._centre_velocities.append((time, now))
+        return ((i - x) * rate, (j - y) * rate, (k - z) * rate - self._weight)
 
     def _contact(self, time: float, position: Vec, force: Vec) -> bool:
         was, size = self.state.in_contact, vec.norm(force)

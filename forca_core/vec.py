@@ -83,7 +83,13 @@ def rotate(R: Rot, a: Vec) -> Vec:
 
 
 def unrotate(R: Rot, a: Vec) -> Vec:
-    return (dot(R[0], a), dot(R[1], a), dot(R[2], a))
+    x, y, z = R
+    i, j, k = a
+    return (
+        x[0] * i + x[1] * j + x[2] * k,
+        y[0] * i + y[1] * j + y[2] * k,
+        z[0] * i + z[1] * j + z[2] * k,
+    )
 
 
 def compose(R_AB: Rot, R_BC: Rot) -> Rot:

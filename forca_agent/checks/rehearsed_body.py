@@ -175,6 +175,9 @@ class RehearsedBody:
         self._time += self._period - 2 * PERIOD
         return self.sense()
 
+    def tick_sent(self) -> None:
+        """Here a setpoint takes no time."""
+
     def end_servo(self) -> None:
         self._velocity = ZERO
 

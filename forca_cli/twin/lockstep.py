@@ -35,6 +35,7 @@ from forca_skills.gripper import GripperDriver
 
 # The graph's delays, in ticks.
 CALL = 2
+SETPOINT = 1
 FRAME = 150
 
 TF_EVERY = 25
@@ -54,7 +55,7 @@ class LockstepCell:
         self._bag: BagWriter | None = None
         self._folder = Path()
         self._interrupt: Halt | None = None
-        self._ticks = self._served = self._servo_ticks = self._finger_updates = 0
+        self._ticks = self._served = self._servo_ticks = self._head_start = self._finger_updates = 0
         self._pictured = -PICTURE_GAP
         self._state = self._monitor.state
         self.truths: dict[Path, dict[str, Any]] = {}
@@ -140,14 +141,21 @@ class LockstepCell:
     def start_servo(self, goal: Servo) -> State:
         self._start(goal)
         self._servo_ticks = round(1 / goal.rate / PERIOD)
+        self._head_start = 0
         return self._state
 
     def servo(self, setpoint: Setpoint) -> State:
         self._record(topics.SETPOINT, wire.setpoint(setpoint))
         self._controller.follow(setpoint)
-        self._run(self._servo_ticks)
+        self._run(self._servo_ticks - self._head_start)
+        self._head_start = 0
         self.raise_if_halted()
         return self._state
+
+    def tick_sent(self) -> None:
+        # These ticks run while the program thinks, on the other core.
+        self._head_start = min(SETPOINT, self._servo_ticks - 1)
+        self._run(self._head_start)
 
     def end_servo(self) -> None:
         self._controller.abandon()

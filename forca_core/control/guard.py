@@ -53,10 +53,11 @@ class Guard:
         self.limits = self.limits.model_copy(update=changes)
 
     def allow_force(self, name: str, force: float) -> None:
-        if force > self.limits.force:
+        """`max_force` only says when to stop, so a limit that the program has tightened may undercut it."""
+        limit = (self._config.limits if name == "max_force" else self.limits).force
+        if force > limit:
             raise Rejected(
-                f"{name} asks for {force:.1f} N, past the force limit of {self.limits.force:g} N. "
-                "Ask for less."
+                f"{name} asks for {force:.1f} N, past the force limit of {limit:g} N. Ask for less."
             )
 
     def check(self, state: State, arm: Arm, exemption: Exemption | None) -> None:

@@ -188,6 +188,9 @@ class GraphCell:
         self._due = max(self._due + self._period, self.sense().time)
         return self._state_at(self._due)
 
+    def tick_sent(self) -> None:
+        """The graph runs on by itself."""
+
     def end_servo(self) -> None:
         call, self._servo = self._servo, None
         if call:
