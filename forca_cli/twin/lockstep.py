@@ -24,7 +24,7 @@ from forca_core.goals import (
     Touch,
 )
 from forca_core.monitor import SETTLE_SECONDS, Monitor
-from forca_core.state import Event, State
+from forca_core.state import Event, Joints, State
 from forca_core.vision.observation import Frame, Observation
 from forca_core.vision.perceiver import Perceiver
 from forca_sim.camera import INTRINSICS, Camera, snapshot
@@ -38,6 +38,8 @@ CALL = 2
 SETPOINT = 1
 FRAME = 150
 
+BATCH = 125
+"""Ticks that go into the bag together, as in the recorder: a tight loop is faster."""
 TF_EVERY = 25
 GRIPPER_EVERY = 5
 PICTURE_GAP = 0.5
@@ -53,6 +55,7 @@ class LockstepCell:
         self.twin.gripper.connect()
         wire.typestore()  # Part of start-up, not of the first rollout.
         self._bag: BagWriter | None = None
+        self._unwritten: list[tuple[int, Joints, Joints, State, Joints | None]] = []
         self._folder = Path()
         self._interrupt: Halt | None = None
         self._ticks = self._served = self._servo_ticks = self._head_start = self._finger_updates = 0
@@ -107,7 +110,10 @@ class LockstepCell:
 
     def close_bag(self) -> Summary:
         bag, self._bag = self._bag, None
-        return bag.close() if bag else Summary()
+        if bag is None:
+            return Summary()
+        self._write_ticks(bag)
+        return bag.close()
 
     def sense(self) -> State:
         # Asking takes time, or a program that polls the clock would never see it move.
@@ -215,7 +221,7 @@ class LockstepCell:
         self.raise_if_halted()
 
     def _tick(self) -> None:
-        twin, bag = self.twin, self._bag
+        twin = self.twin
         joints, speeds, wrench = twin.step()
         ticks = twin.ticks
         state = self._state = self._monitor.step(
@@ -226,17 +232,26 @@ class LockstepCell:
             self._served += 1
         if ticks % GRIPPER_EVERY == 0:
             self._talk_to_gripper()
-        if bag:
+        if self._bag:
+            self._unwritten.append((ticks, speeds, wrench, state, command))
+            if len(self._unwritten) == BATCH:
+                self._write_ticks(self._bag)
+        if self._monitor.events or self._controller.events:
+            self._pass_on_events()
+
+    def _write_ticks(self, bag: BagWriter) -> None:
+        for ticks, speeds, wrench, state, command in self._unwritten:
             ns = ticks * 2_000_000
-            bag.write(topics.JOINTS, ns, wire.joint_state(ns, joints, speeds))
+            bag.write(topics.JOINTS, ns, wire.joint_state(ns, state.joints, speeds))
             bag.write(topics.RAW_WRENCH, ns, wire.RAW_WRENCH.pack(ns, *wrench))
             bag.state(ns, state)
             if command:
                 bag.write(topics.COMMANDS, ns, wire.command(command))
             if ticks % TF_EVERY == 0:
-                bag.write(topics.TF, ns, wire.transforms(state.time, frames.arm_links(joints)))
-        if self._monitor.events or self._controller.events:
-            self._pass_on_events()
+                bag.write(
+                    topics.TF, ns, wire.transforms(state.time, frames.arm_links(state.joints))
+                )
+        self._unwritten.clear()
 
     def _talk_to_gripper(self) -> None:
         device, driver = self.twin.gripper, self._gripper

@@ -16,7 +16,7 @@ MARGIN = 0.02
 """Covers the camera's error on shiny parts, and the spacing of the points."""
 REFRESH = 0.003
 REACTION = 0.06
-SAME_SPEED = 1e-4
+SAME_SPEED = 2e-4
 _NEVER = (math.inf,) * 6
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 from forca import Pose
+from library.door import find_lever
 from scipy.spatial.transform import Rotation
 
 UP = np.array([0.0, 0.0, 1.0])
@@ -12,25 +13,6 @@ GRIP = 13  # N on each finger: past twice this the fingers give way, and the gua
 PRESS = np.radians(40)  # a usual lever: the end stop cannot be seen
 SWING = np.radians(36)
 STEPS = 12
-
-
-def find_lever(robot, looks=5):
-    """The level bar that stands off an upright face, and that face."""
-    scene, options = robot.observe(), []
-    for thing in scene.objects:
-        for face in scene.planes:
-            offset = thing.position - face.position
-            upright = abs(face.normal[2]) < 0.2 and face.normal @ face.position < 0
-            over = np.all(np.abs(face.axes @ offset) < face.size / 2 + 0.01)
-            if thing.bar and thing.bar.length < 0.25 and upright and over:
-                stand_off = offset @ face.normal
-                if stand_off > 0.02 and abs(thing.bar.axis[2]) < 0.3:
-                    options.append((not thing.shiny, stand_off, thing, face))
-    if options:
-        return min(options, key=lambda option: option[:2])[2:]
-    if looks == 1:
-        raise RuntimeError("The camera sees no bar in front of an upright face.")
-    return find_lever(robot, looks - 1)  # Holes in the depth can hide a shiny bar for one look.
 
 
 def swing(robot, centre, axis, angle):

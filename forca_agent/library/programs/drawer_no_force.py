@@ -2,28 +2,12 @@
 
 import numpy as np
 from forca import Pose
+from library.drawer import find_handle
 
 UP = np.array([0.0, 0.0, 1.0])
 LOOKS = 3
 GRIP = 13  # N on each finger: off centre, twice this loads the arm, and the guard allows 30
 PULL = 0.13
-
-
-def find_handle(scene):
-    """The level bar that stands off an upright face, and that face."""
-    options = []
-    for thing in scene.objects:
-        for face in scene.planes:
-            offset = thing.position - face.position
-            upright = abs(face.normal[2]) < 0.2 and face.normal @ face.position < 0
-            over = np.all(np.abs(face.axes @ offset) < face.size / 2 + 0.01)
-            if thing.bar and thing.bar.length < 0.25 and upright and over:
-                stand_off = offset @ face.normal
-                if stand_off > 0.012 and abs(thing.bar.axis[2]) < 0.3:
-                    options.append((not thing.shiny, stand_off, thing, face))
-    if not options:
-        raise RuntimeError("The camera sees no bar in front of an upright face.")
-    return min(options, key=lambda option: option[:2])[2:]
 
 
 def run(robot):
