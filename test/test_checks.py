@@ -136,6 +136,13 @@ def test_basic_skills_leave_force_loops_to_the_program():
     assert "def follow" not in reference(basic=True)
 
 
+@pytest.mark.parametrize(
+    "file", sorted((ROOT / "examples").glob("*.py")), ids=lambda file: file.stem
+)
+def test_the_model_written_examples_still_fit_the_api(file):
+    assert static_findings(job(file.read_text(), basic="basic" in file.stem)) == []
+
+
 def test_the_examples_in_the_manual_run(bench):
     pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
     pattern = re.compile(r"```python\n(# task: (\w+)\n.*?)```", re.DOTALL)

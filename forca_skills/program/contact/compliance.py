@@ -216,7 +216,8 @@ def move_compliantly(
     after `distance`, after turning by `angle`, or at an end stop, still loaded. `hold` is a force
     to keep up across the path; it turns with the tool. If the handle can move in more than one
     way, choose one by giving its hinge's `axis` (a direction). It slows as the force nears
-    `max_force`; before a stop stiffer than 10 kN/m, also lower `speed`.
+    `max_force`, which counts any load across the path too, so allow 5 N more than is needed;
+    before a stop stiffer than 10 kN/m, also lower `speed`.
     """
     compliance, stop = Compliance(direction, speed, max_force, hold, axis), EndStop()
     distance = positive(distance, "distance")
