@@ -91,7 +91,7 @@ def check(task: str, source: str, seed: int, *, force: bool = True) -> Outcome:
     with contextlib.closing(LockstepHost(setup)) as host:
         stage = host.stage(seed)
         stage.prepare()
-        return stage.run(setup.job(source, "user"), lambda *_: None, threading.Event())
+        return stage.run(setup.assignment.job(source, "user"), lambda *_: None, threading.Event())
 
 
 def main(seed: int) -> None:

@@ -36,7 +36,7 @@ def attempts(source: str, seed: int) -> list[int]:
             while count <= MAX_ATTEMPTS:
                 stage.prepare()
                 changes = {"memory": memory, "folder": Path(out, str(count))}
-                job = setup.job(source, "user").model_copy(update=changes)
+                job = setup.assignment.job(source, "user").model_copy(update=changes)
                 outcome = stage.run(job, lambda *_: None, threading.Event())
                 memory = outcome.memory
                 if outcome.bag and (host.truth(outcome.bag) or {}).get("success"):

@@ -25,7 +25,7 @@ def peak(stiffness: float, seed: int) -> float:
     with contextlib.closing(LockstepHost(setup)) as host, tempfile.TemporaryDirectory() as out:
         stage = host.stage(seed)
         stage.prepare()
-        job = setup.job(DIVE, "user").model_copy(update={"folder": Path(out)})
+        job = setup.assignment.job(DIVE, "user").model_copy(update={"folder": Path(out)})
         outcome = stage.run(job, lambda *_: None, threading.Event())
         truth = outcome.bag and host.truth(outcome.bag)
         assert truth, outcome.reason

@@ -5,6 +5,8 @@ from pathlib import Path
 
 from pydantic import Field
 
+from forca_agent.jobs import Author, Job
+from forca_agent.library.store import Library
 from forca_core.config import Brief, Strict
 from forca_core.errors import Status
 
@@ -31,6 +33,16 @@ class Assignment(Strict):
     """A program for the tuner, in place of a model."""
     program: str | None = None
     """With no model, this runs in place of the library's."""
+
+    def job(self, source: str, author: Author) -> Job:
+        return Job(
+            source=source,
+            author=author,
+            time_limit=self.brief.time_limit,
+            force=self.force,
+            basic=self.basic,
+            modules=Library(self.library, hidden=self.from_scratch).modules_for(source),
+        )
 
 
 class Ending(Strict):

@@ -44,7 +44,10 @@ def carry_out(
 
 def _tune(run: Run, source: str) -> Ending:
     from forca_agent import tuner  # noqa: PLC0415
+    from forca_agent.checks.static import static_findings  # noqa: PLC0415
 
+    if findings := static_findings(run.assignment.job(source, "tuner")):
+        raise Rejected("\n".join(map(str, findings)))
     best = run.best(tuner.tune(run, source, run.rollouts_left, None))
     if not (best and best.completed):
         return Ending(status="failed", reason="No rollout completed, whatever the numbers.")

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from pydantic import ValidationError
 
 from forca_agent.assignment import Assignment, Ending, Report
-from forca_agent.jobs import Author, Job, Outcome, Stage
+from forca_agent.jobs import Author, Outcome, Stage
 from forca_agent.library.store import Library
 from forca_agent.run_folder import OUTCOME, rollout_folder, write_whole
 from forca_core.config import Strict
@@ -39,6 +39,10 @@ class Rollout(NamedTuple):
     @property
     def completed(self) -> bool:
         return self.outcome is not None and self.outcome.status == "completed"
+
+    @property
+    def diagnosis(self) -> str:
+        return (self.folder / "diagnosis.txt").read_text(encoding="utf-8")
 
     @property
     def score(self) -> float | None:
@@ -105,7 +109,8 @@ class Run:
 
     def close(self, ending: Ending) -> Ending:
         """Leaves the best program so far as `best.py`: the accepted one, if there is one."""
-        if best := (self.rollouts[-1] if ending.converged else self.best()):
+        accepted = ending.status == "completed" and self.assignment.tune is None
+        if best := (self.rollouts[-1] if accepted else self.best()):
             write_whole(self.folder / "best.py", best.source)
             if ending.status != "completed":
                 reason = (
@@ -148,23 +153,20 @@ class Run:
         diff = difflib.unified_diff(
             before.splitlines(), source.splitlines(), "before", "after", lineterm=""
         )
-        job = Job(
-            source=source,
-            author=author,
-            time_limit=assignment.brief.time_limit,
-            force=assignment.force,
-            basic=assignment.basic,
-            modules=self.library.modules_for(source),
-            memory=memories[-1] if memories else {},
-            folder=folder,
-            papers={"program.diff": "\n".join(diff), "diagnosis.txt": diagnosis},
+        job = assignment.job(source, author).model_copy(
+            update={
+                "memory": memories[-1] if memories else {},
+                "folder": folder,
+                "papers": {"program.diff": "\n".join(diff), "diagnosis.txt": diagnosis},
+            }
         )
         outcome = self.stage.run(job, self.tell, self.cancel)
         if outcome.bag or (folder / "program.py").exists():
             self.rollouts.append(Rollout(number, folder, source, outcome))
             self.save()
             self._report(number, "recorded", str(folder))
-        if outcome.status == "fault" or STOPPED_BY_PERSON in outcome.reason or self.cancel.is_set():
+        by_person = outcome.status == "stopped" and outcome.reason.endswith(STOPPED_BY_PERSON)
+        if outcome.status == "fault" or by_person or self.cancel.is_set():
             raise Halt(outcome.status, outcome.reason) if outcome.reason else cancelled()
         return outcome
 

@@ -18,6 +18,7 @@ CONFIRMING = (
     "Not finished yet: a program must work twice. It was rolled out again, unchanged, from another "
     "start. Call finish again if this shows the task done too; otherwise revise it.\n"
 )
+CONFIRMATION = "Unchanged, to confirm it."
 INTERRUPTED = "was interrupted, and has not been repeated. The arm may have moved."
 
 
@@ -71,16 +72,15 @@ class Toolbox:
             for f in outcome.findings
             if "may take" in f.message and outcome.status == "stopped"
         )
-        diagnosis = (rollout.folder / "diagnosis.txt").read_text(encoding="utf-8")
-        digest = (
-            f"{head}, because {diagnosis[:200]!r}: {' '.join(evidence.text.splitlines()[:3])[:300]}"
-        )
+        digest = f"{head}, because {rollout.diagnosis[:200]!r}: {' '.join(evidence.text.splitlines()[:3])[:300]}"
         return Result(f"{lead}{head}\n{evidence.text}{doubts}{last}", evidence.images, digest)
 
     def _run_program(self, request: RunProgram) -> Result:
         if request.diagnosis:
             self._run.tell("diagnosis", request.diagnosis)
-        outcome = self._run.roll_out(request.source, "model", request.diagnosis)
+        outcome = self._run.roll_out(
+            request.source, "model", request.diagnosis.removeprefix(CONFIRMATION)
+        )
         if outcome.status != "refused":
             return self.show(self._run.rollouts[-1])
         self._run.tell("refused", outcome.reason)
@@ -131,12 +131,9 @@ class Toolbox:
             raise Rejected(
                 f"Rollout {last.number} did not complete, so it shows no success. Revise, or give up."
             )
-        if (
-            len(run.rollouts) > 1
-            and (twice := run.rollouts[-2]).source == last.source
-            and twice.completed
-        ):
-            self._keep(request, [twice, last])
+        # Only a rollout that followed an earlier `finish` confirms: that one was judged too.
+        if last.diagnosis == CONFIRMATION and len(run.rollouts) > 1:
+            self._keep(request, run.rollouts[-2:])
             return Ending(status="completed", reason=request.summary, converged=True)
         if not run.rollouts_left:
             return Ending(
@@ -144,7 +141,7 @@ class Toolbox:
             )
         run.tell("confirm", "rolling the same program out again")
         assert last.outcome
-        outcome = run.roll_out(last.source, last.outcome.author, "Unchanged, to confirm it.")
+        outcome = run.roll_out(last.source, last.outcome.author, CONFIRMATION)
         if outcome.status == "refused":
             raise Rejected(f"From another start the same program is refused:\n{outcome.reason}")
         return self.show(run.rollouts[-1], CONFIRMING)

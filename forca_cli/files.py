@@ -47,6 +47,8 @@ def load_task(name: str, settings: list[str] | None = None, say: str | None = No
         given = _read_yaml(Path(name))
     else:
         raise BadInput(f"There is no task or file {name!r}. The tasks are: {', '.join(known)}.")
+    if "cell" in given:
+        raise BadInput(f"{name}: a task's file cannot choose the cell. Use --cell.")
     if (scene := str(given.get("scene", "")).lower()) not in known:
         raise BadInput(f"{name}: `scene` must be one of: {', '.join(known)}.")
     fields = _merged(

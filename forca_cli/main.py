@@ -28,7 +28,7 @@ def _shared() -> dict[str, argparse.ArgumentParser]:
         for name in ("cell", "json", "fast", "out", "model", "budget")
     }
     cell = groups["cell"].add_argument
-    cell("--cell", default="twin", metavar="FILE", help="a cell's file (default: the twin)")
+    cell("--cell", metavar="FILE", help="a cell's file, or twin (default: the task's own twin)")
     cell("--seed", type=_whole_number(0, 2**62), default=0, metavar="N", help="of the twin's world")
     cell(
         "--set",

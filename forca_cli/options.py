@@ -4,8 +4,7 @@ import os
 from pathlib import Path
 
 from forca_agent.assignment import Assignment, Budget
-from forca_agent.jobs import Author, Job
-from forca_agent.library.store import Library, default_folder
+from forca_agent.library.store import default_folder
 from forca_cli.files import load_cell, load_program, load_task
 from forca_cli.twin.hidden import Hidden
 from forca_core.config import CellConfig, Strict
@@ -26,21 +25,10 @@ class Setup(Strict):
     out: Path = Path("runs")
     folder: Path | None = None
 
-    def job(self, source: str, author: Author) -> Job:
-        assignment = self.assignment
-        return Job(
-            source=source,
-            author=author,
-            time_limit=assignment.brief.time_limit,
-            force=assignment.force,
-            basic=assignment.basic,
-            modules=Library(assignment.library).modules_for(source),
-        )
-
 
 def prepare(
     task: str,
-    cell: str = "twin",
+    cell: str | None = None,
     *,
     seed: int = 0,
     conditions: list[str] | None = None,
@@ -56,7 +44,7 @@ def prepare(
     out: Path = Path("runs"),
 ) -> Setup:
     loaded = load_task(task, conditions, say)
-    config = load_cell(loaded.cell if cell == "twin" else cell, loaded.tool)
+    config = load_cell(cell or loaded.cell, loaded.tool)
     scene_class(loaded.brief.name).validate(loaded.conditions)
     assignment = Assignment(
         brief=loaded.brief,

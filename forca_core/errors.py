@@ -1,5 +1,6 @@
 """The ways in which work ends early. Each message names the cause and, if there is one, the remedy."""
 
+import re
 from typing import Literal
 
 from pydantic import ValidationError
@@ -47,6 +48,11 @@ class Overload(Halt):
     def __init__(self, what: str, state: State) -> None:
         where = f"{vec.norm(state.force):.1f} N at {vec.show(state.position)}"
         super().__init__("stopped", f"{what}: {where}.", relieve=True)
+
+
+def without_readings(text: str) -> str:
+    """An `Overload`'s reason, or any text that quotes one, without what was measured."""
+    return re.sub(r": [\d.]+ N(?= at \()|(?<=The torque) reached [\d.]+ N·m,", "", text)
 
 
 def cancelled() -> Halt:

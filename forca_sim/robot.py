@@ -7,7 +7,7 @@ import numpy as np
 from forca_core import vec
 from forca_core.config import Tool
 from forca_core.kinematics import UPPER_ARM_OFFSET, UR5E, Link
-from forca_sim.scene import spaced
+from forca_sim.scene import Contact, spaced
 
 SERVO_LAG = 0.023
 """Of the joint servos; a delay line makes up the rest of the arm's lag."""
@@ -35,6 +35,14 @@ def arm(tool_name: str, tool: Tool, rng: np.random.Generator) -> str:
           {_link_geoms(index, link)}{xml}</body>"""
     return (
         f'<geom type="cylinder" size="0.075 0.02" pos="0 0 0.02" rgba="{_DARK}" class="look"/>{xml}'
+    )
+
+
+def table_contacts(tool_name: str) -> list[Contact]:
+    """A tool's tip touches only what it is paired with. Scenes pair it with their own things."""
+    tips = {"stylus": ("ball", 20e3), "sponge": ("sponge", 2e3), "peeler": ("peeler", 4e3)}
+    return (
+        [Contact(tips[tool_name][0], "table", tips[tool_name][1], 0.5)] if tool_name in tips else []
     )
 
 

@@ -26,7 +26,7 @@ class World:
         self.seed = seed
         self.scene = scene_class(scene)(draw(conditions, self.rng("conditions")), self.rng("scene"))
         self.robot_rng = self.rng("robot")
-        contacts = self.scene.contacts()
+        contacts = self.scene.contacts() + robot.table_contacts(config.mounted)
         self.model: Any = mujoco.MjModel.from_xml_string(self._mjcf(contacts))
         self._set_stiffness(contacts)
 

@@ -11,7 +11,7 @@ from forca_cli.graph.plan import plan
 from forca_cli.options import prepare
 
 ARGUMENTS = {
-    "cell": ("twin", "twin, or a cell's file"),
+    "cell": ("default", "twin, or a cell's file; by default, the task's own twin"),
     "task": ("drawer", "a built-in task, or a task's file"),
     "seed": ("0", "of the twin's world"),
     "model": ("default", "needs OPENAI_API_KEY or OPENAI_BASE_URL"),
@@ -21,9 +21,9 @@ ARGUMENTS = {
 
 def start_nodes(context: LaunchContext) -> list[ExecuteProcess]:
     given = context.launch_configurations
-    model = None if given["model"] == "default" else given["model"]
+    cell, model = (None if given[name] == "default" else given[name] for name in ("cell", "model"))
     setup = prepare(
-        given["task"], given["cell"], seed=int(given["seed"]), model=model, out=Path(given["out"])
+        given["task"], cell, seed=int(given["seed"]), model=model, out=Path(given["out"])
     )
     interfaces.activate()
     domain = Domain(private=False)

@@ -38,7 +38,7 @@ class Bench:
         assignment = self.setup.assignment
         source = source or library.program_for(assignment.brief.name, force=assignment.force)
         folder = next(self._folders) if roll_out else None
-        job = self.setup.job(textwrap.dedent(source), "user").model_copy(
+        job = self.setup.assignment.job(textwrap.dedent(source), "user").model_copy(
             update={"folder": folder} | job
         )
         self.stage.prepare()
@@ -58,7 +58,7 @@ def bench(tmp_path):
                 (tmp_path / "cell.yaml").write_text(f"kind: twin\n{cell}")
             setup = prepare(
                 task,
-                str(tmp_path / "cell.yaml") if cell else "twin",
+                str(tmp_path / "cell.yaml") if cell else None,
                 seed=seed,
                 force=force,
                 out=tmp_path,

@@ -97,6 +97,17 @@ def test_half_a_call_never_runs_nor_enters_the_history(bench, model, tmp_path):
     assert [folder.name for folder in tmp_path.glob("rollout-*")] == ["rollout-001"]
 
 
+def test_odd_answers_and_a_bad_address_do_not_crash_the_run(bench, model, tmp_path, monkeypatch):
+    model(
+        [{"type": "text", "text": "Parts."}],
+        "half a \ud83d",
+        call("finish", success=False, summary="No."),
+    )
+    assert converse(bench("drawer"), tmp_path).reason == "No."
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:80a/v1")
+    assert "not a valid address" in converse(bench("drawer"), tmp_path).reason
+
+
 def test_a_model_that_never_gets_to_a_rollout_is_given_up(bench, model, tmp_path):
     model(*[{"name": "run_program", "arguments": "{", "finish_reason": "length"} for _ in range(9)])
     ending = converse(bench("drawer"), tmp_path)
@@ -131,11 +142,11 @@ def test_a_refused_key_is_explained_and_not_repeated(bench, model, tmp_path):
 
 
 def test_no_force_leaves_the_wrench_out_of_the_evidence(bench, model, tmp_path):
-    touch = "def run(robot): robot.move_by((0, 0, -0.042), max_force=30)"
-    server = model(call("run_program", source=touch), call("finish", **DONE))
+    touch = "def run(robot): robot.move_by((0, 0, -0.05), max_force=5)"
+    server = model(call("run_program", source=touch), call("finish", success=False, summary=""))
     converse(bench("surface", force=False, stiffness=1000), tmp_path, rollouts=1)
     evidence = server.requests[-1]["messages"][-2]["content"]
-    assert "status: completed" in evidence
+    assert "max_force of 5 N at (" in evidence
     assert "peak force" not in evidence
     assert "touch" not in evidence
     assert "stiffness" not in evidence

@@ -47,6 +47,9 @@ FAULTY = [
     (["yield"], 1, "must not yield"),
 ]
 DOUBTFUL = [
+    ["while robot.force[2] > -2: robot.move_by((0, 0, -0.001), max_force=20)"],
+    ["if robot.gripper.close().holding: robot.gripper.open(robot.gripper.width + 0.1)"],
+    ["if robot.probe((0, 0, 1), 0.002).touched: robot.move_by((0, 0, -0.08))"],
     [TOUCH, "assert c.stiffness < 4900"],
     [
         "hit = None",

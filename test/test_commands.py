@@ -138,6 +138,23 @@ def test_a_program_saved_on_windows_reads_the_same(tmp_path):
     assert load_program(tmp_path / "p.py") == FINE
 
 
+def test_only_the_cell_can_allow_strikes(tmp_path):
+    (tmp_path / "task.yaml").write_text("scene: surface\ncell: twin-strike")
+    with pytest.raises(BadInput, match="cannot choose the cell"):
+        prepare(str(tmp_path / "task.yaml"))
+    assert [prepare("knock", cell).cell.strike.allowed for cell in (None, "twin")] == [True, False]
+
+
+@pytest.mark.parametrize(
+    "source", ["def run(robot", "x = tunable('x', 9, 0, 1)\ndef run(robot): pass"]
+)
+def test_a_program_that_cannot_be_tuned_is_refused_with_its_line(tmp_path, source):
+    (tmp_path / "p.py").write_text(source)
+    process = forca("run", "surface", "--fast", "--tune", "p.py", cwd=tmp_path)
+    assert process.returncode == 2
+    assert "refused: line 1: " in process.stdout
+
+
 def test_a_task_file_changes_only_what_it_names(tmp_path):
     (tmp_path / "hard.yaml").write_text(
         "Scene: Surface\nconditions: {stiffness: 5e4, bumps: [0, 0.002]}"

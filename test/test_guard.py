@@ -35,6 +35,19 @@ def test_a_dive_from_high_up_overshoots_by_less_than_6_n(bench, seed):
     assert_still_and_unloaded(outcome.bag)
 
 
+@pytest.mark.parametrize("task", ["drawer", "surface", "wipe", "peel"])
+def test_the_table_is_approached_slowly_and_felt_even_where_the_camera_cannot_see_it(bench, task):
+    cell = bench(task)
+    outcome = cell.run("""
+        def run(robot):
+            robot.move_to(Pose.facing((0.4, -0.3, 0.35), (0, 0, -1), (1, 0, 0) if robot.pose.rotation[2, 2] > -0.5 else (0, 1, 0)))
+            robot.move_to((0.23, -0.47, 0.2))
+            robot.move_to((0.23, -0.47, -0.0045))
+    """)
+    assert "expects no contact" in outcome.reason
+    assert speeds(outcome.bag)[read_bag(outcome.bag).position[25:, 2] < 0.01].max() < 0.022
+
+
 def test_the_arm_yields_by_at_most_10_mm(bench):
     outcome = bench("surface", stiffness=1500).run(DIVE.format((0, 0, -0.02)))
     height = read_bag(outcome.bag).position[:, 2]

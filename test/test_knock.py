@@ -10,8 +10,10 @@ ALLOWED = "strike: {allowed: true}"
 # Straight down, at a plate that cannot move.
 AT_THE_PLATE = """
 def run(robot):
-    top = robot.probe((0, 0, -1), 0.06, speed=0.02).position
-    robot.move_to(top + (0, 0, 0.06))
+    top = robot.probe((0, 0, -1), 0.06, speed=0.02)
+    if top.stiffness == 5000:  # What the rehearsal guesses.
+        return
+    robot.move_to(top.position + (0, 0, 0.06))
     robot.strike((0, 0, -1), {}, 0.06)
 """
 
@@ -55,6 +57,7 @@ def test_a_strike_reaches_its_speed_and_no_more(bench, speed):
     ("task", "lines", "reason"),
     [
         ("surface", "robot.strike((0, 1, 0), 0.3, 0.1)", "does not allow strikes"),
+        ("knock", "robot.strike((0, 0, -1), 0.5, 0.17)", "cannot slide away"),
         ("knock", "robot.strike((0, 1, 0), 1.2, 0.2)", "1 m/s at most"),
         ("knock", "robot.strike((0, 1, 0), 0.8, 0.02)", "start at least"),
         ("knock", "robot.strike((0, 1, 0), 0.8, 0.28)", "the cell allows 0.3 m"),

@@ -47,6 +47,17 @@ def test_a_program_is_kept_only_once_it_has_worked_twice(bench, model, tmp_path)
     assert (entry.source, entry.bags) == (LIFT, [tmp_path / f"rollout-00{n}/bag" for n in (3, 4)])
 
 
+def test_two_runs_of_one_program_are_no_confirmation_and_the_accepted_one_is_best(
+    bench, model, tmp_path
+):
+    boasting = call("run_program", source="def run(robot): robot.score(9)")
+    server = model(boasting, *[call("run_program", source=LIFT)] * 2, FINISH)
+    ending = converse(bench("drawer"), tmp_path, rollouts=3)
+    assert (ending.status, ending.converged, server.answers) == ("completed", False, [])
+    assert (tmp_path / "best.py").read_text() == LIFT
+    assert not default_folder().exists()
+
+
 def test_kept_routines_are_found_called_exported_hidden_and_removed(model, tmp_path):
     model(call("run_program", source=LIFT), FINISH, FINISH)
     forca("run", "surface", "--fast", cwd=tmp_path)

@@ -63,6 +63,7 @@ def test_the_kernel_hides_everything_outside(bench, tmp_path, monkeypatch):
             f"os.unlink({str(tmp_path / 'own.txt')!r})",
             f"os.chmod({str(tmp_path / 'own.txt')!r}, 0)",
             "open(f'/proc/{os.getpid()}/environ')",
+            "os.open(load('numpy').__file__, os.O_RDONLY | os.O_CREAT)",
             "os.listdir('/dev/shm')",
             f"load('socket').create_connection({server.getsockname()})",
             "load('socket').socketpair()",

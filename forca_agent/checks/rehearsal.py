@@ -16,7 +16,7 @@ ALWAYS_WRONG = re.compile(
     r"(NameError|AttributeError|TypeError|ImportError|ModuleNotFoundError|PermissionError)(?!.*None)"
     r"|ValueError: \S+ must be \d numbers, not (array\()?[(\[]\s*[-\d]"
     r"|IndexError: index \d+ is out of bounds for axis \d with size 3$"
-    r"|Rejected: (force|width|rate): "
+    r"|Rejected: rate: "
 )
 
 

@@ -74,7 +74,7 @@ class RehearsedBody:
         self._doubt = 0.0
         """How far the real tool could be from this one."""
         self._disturbed = False
-        """Things may have been moved, so that the picture no longer holds."""
+        """Things may have moved, or the program has been told of a touch that no picture shows."""
         self.guessing = False
         self.certain: Rejected | None = None
         """The last refusal that no guess can have caused."""
@@ -107,6 +107,7 @@ class RehearsedBody:
         start, end = (self._arm.position, self._arm.rotation), destination(goal, self._arm)
         depth, where = self._scene.crossing(start, end, self._fingers.width)
         if goal.max_force:
+            self._guess("What a move with max_force feels was guessed.")
             self._disturbed |= depth > 0 or self._fingers.holding
         elif depth > 0:
             what = (
@@ -121,7 +122,7 @@ class RehearsedBody:
                 f"This move may take the tool {what}; that is within the doubt.", self._line
             )
         self._go(*end, goal.speed or self._guard.limits.speed)
-        self._force = ZERO
+        self._force = self._scene.push(end[0]) if goal.max_force else ZERO
         return Arrived(position=self._arm.position)
 
     def probe(self, goal: Probe) -> Touch:
@@ -139,6 +140,13 @@ class RehearsedBody:
 
     def strike(self, goal: Strike) -> Struck:
         distance = travel(goal, self._guard, self._arm)
+        start, direction = (self._arm.position, self._arm.rotation), vec.unit(goal.direction)
+        end = (vec.add_scaled(start[0], direction, distance), start[1])
+        depth, where = self._scene.crossing(start, end, self._fingers.width)
+        if depth > 0 and direction[2] < -0.5:
+            raise Collision(
+                f"This strike goes down into the surface at {vec.show(where)}, which cannot slide away."
+            )
         self._guess("What a strike does was not foreseen.")
         self._doubt, self._disturbed = self._doubt + distance, True
         self._slide(vec.unit(goal.direction), (goal.distance + distance) / 2, goal.speed)
@@ -231,6 +239,7 @@ class RehearsedBody:
         gap = self._scene.gap(
             (self._arm.position, self._arm.rotation), self._fingers.width, direction, distance
         )
+        self._disturbed |= gap is None  # The program may now take a branch that it never will.
         self._doubt += distance if gap is None else min(distance, CAMERA_ERROR)
         self._slide(direction, if_unseen if gap is None else gap, self._guard.limits.approach_speed)
 

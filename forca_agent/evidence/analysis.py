@@ -15,7 +15,7 @@ from forca_agent.evidence.contacts import FORCE_KINDS
 from forca_agent.recording.reader import read_bag
 from forca_agent.sandbox.process import Sandbox
 from forca_agent.sandbox.requests import Done, Text
-from forca_core.errors import Halt
+from forca_core.errors import Halt, without_readings
 from forca_core.pose import Array
 
 SECONDS = 30.0
@@ -74,6 +74,7 @@ def _data(bag: Path, force: bool) -> tuple[dict[str, Any], dict[str, Array]]:
     events = [
         e for e in recording.events if e.kind != "begin" and (force or e.kind not in FORCE_KINDS)
     ]
+    events = events if force else [e._replace(text=without_readings(e.text)) for e in events]
     return {"events": events}, arrays
 
 

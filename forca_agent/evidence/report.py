@@ -10,6 +10,7 @@ from forca_agent.jobs import Outcome, rounded
 from forca_agent.recording.reader import Recording, read_bag
 from forca_core import vec
 from forca_core.config import CellConfig
+from forca_core.errors import without_readings
 from forca_core.pose import Pose
 from forca_core.state import Event
 
@@ -57,6 +58,7 @@ def gather(outcome: Outcome, earlier: Outcome | None, cell: CellConfig, *, force
     text = "\n\n".join(
         "\n".join([title, *lines]).strip() for title, lines in sections.items() if lines
     )
+    text = text if force else without_readings(text)
     camera = Pose(cell.camera.position, cell.camera.quaternion)
     files = {
         ("the plot", "plot.png"): pictures.plot(recording, contacts, force=force),

@@ -1,5 +1,6 @@
 """Responses for OpenAI's own endpoint, Chat Completions for compatible servers."""
 
+import json
 import os
 from collections.abc import Sequence
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import openai
 
 from forca_agent.model.conversation import Message, Tool, ToolCall, data_url
-from forca_core.errors import Halt
+from forca_core.errors import BadInput, Halt
 
 RESPONSES_HOST = "api.openai.com"
 TIMEOUT_SECONDS = 900
@@ -23,13 +24,16 @@ class ModelClient:
     def __init__(self, name: str) -> None:
         self._name = name
         self._key = os.environ.get("OPENAI_API_KEY", "").strip()
-        self._client: Any = openai.OpenAI(
-            api_key=self._key or "none",
-            base_url=os.environ.get("OPENAI_BASE_URL", "").strip()
-            or f"https://{RESPONSES_HOST}/v1",
-            timeout=TIMEOUT_SECONDS,
-            max_retries=RETRIES,
-        )
+        try:
+            self._client: Any = openai.OpenAI(
+                api_key=self._key or "none",
+                base_url=os.environ.get("OPENAI_BASE_URL", "").strip()
+                or f"https://{RESPONSES_HOST}/v1",
+                timeout=TIMEOUT_SECONDS,
+                max_retries=RETRIES,
+            )
+        except Exception as error:
+            raise BadInput(f"OPENAI_BASE_URL is not a valid address: {error}") from None
         self._use_responses = self._client.base_url.host == RESPONSES_HOST
 
     def ask(self, history: Sequence[Message], tools: Sequence[Tool]) -> Message:
@@ -53,9 +57,9 @@ class ModelClient:
         answer = choice.message
         return Message(
             "assistant",
-            answer.content or answer.refusal or "",
+            _text(answer.content or answer.refusal),
             calls=[
-                ToolCall(c.id, c.function.name, c.function.arguments)
+                ToolCall(*map(_text, (c.id, c.function.name, c.function.arguments)))
                 for c in answer.tool_calls or ()
             ],
             cut_off=choice.finish_reason in ("length", "content_filter"),
@@ -70,11 +74,15 @@ class ModelClient:
             store=False,
             include=["reasoning.encrypted_content"],
         )
+        parts = [
+            part for item in response.output if item.type == "message" for part in item.content
+        ]
+        refusals = [part.refusal for part in parts if part.type == "refusal"]
         return Message(
             "assistant",
-            response.output_text,
+            _text(response.output_text or " ".join(refusals)),
             calls=[
-                ToolCall(i.call_id, i.name, i.arguments)
+                ToolCall(*map(_text, (i.call_id, i.name, i.arguments)))
                 for i in response.output
                 if i.type == "function_call"
             ],
@@ -82,6 +90,12 @@ class ModelClient:
             cut_off=response.status == "incomplete",
             tokens=getattr(response.usage, "total_tokens", 0) or 0,
         )
+
+
+def _text(value: object) -> str:
+    """Compatible servers send objects, lists and half characters where text belongs."""
+    text = value if isinstance(value, str) else json.dumps(value, default=str) if value else ""
+    return text.encode(errors="replace").decode()
 
 
 def _chat_message(message: Message) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Has the kernel lock the calling process in, for good."""
 
 import errno
+import os
 import resource
 import sysconfig
 from collections.abc import Iterable
@@ -13,7 +14,7 @@ MEMORY = 2 * 1024**3
 
 # Computing, reading the files that Landlock allows, and using descriptors that are already open.
 SYSCALLS = """
-    read readv pread64 write writev recvfrom sendto lseek close openat open getdents64
+    read readv pread64 write writev recvfrom sendto lseek close getdents64
     fstat newfstatat stat lstat statx getcwd
     mmap munmap mremap mprotect madvise brk futex
     rt_sigaction rt_sigprocmask rt_sigreturn sigaltstack restart_syscall
@@ -36,6 +37,13 @@ def confine(packages: Iterable[Path], cpu_seconds: int) -> None:
     calls = pyseccomp.SyscallFilter(pyseccomp.ERRNO(errno.EPERM))
     for name in SYSCALLS:
         calls.add_rule(pyseccomp.ALLOW, name)
+
+    # Before Linux 6.2, Landlock would let an open for reading still truncate a file.
+    for name, argument in (("open", 1), ("openat", 2)):
+        changing = os.O_ACCMODE | os.O_TRUNC | os.O_CREAT
+        calls.add_rule(
+            pyseccomp.ALLOW, name, pyseccomp.Arg(argument, pyseccomp.MASKED_EQ, changing, 0)
+        )
 
     files = Ruleset()
     stdlib = Path(sysconfig.get_path("stdlib"))

@@ -10,7 +10,7 @@ from forca_cli.output import harmless
 
 def main(args: Namespace) -> int:
     setup = setup_from(args)
-    job = setup.job(load_program(args.file), "user")
+    job = setup.assignment.job(load_program(args.file), "user")
     cancel = cancel_on_signals()
     with open_host(setup.model_copy(update={"fast": True}), cancel) as host:
         stage = host.stage(args.seed)

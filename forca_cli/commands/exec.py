@@ -20,7 +20,7 @@ def main(args: Namespace) -> int:
     source = (
         load_program(args.file) if args.file else library.program_for(brief.name, force=args.force)
     )
-    job = setup.job(source, "user" if args.file else "library")
+    job = setup.assignment.job(source, "user" if args.file else "library")
     folder = new_run_folder(setup.out, brief.name)
     cancel, good, seed = cancel_on_signals(), 0, args.seed
     if not args.fast:

@@ -29,7 +29,7 @@ TWIN_SECONDS = 20.0
 
 @contextlib.contextmanager
 def graph_host(setup: Setup, cancel: threading.Event) -> Iterator["GraphHost"]:
-    interfaces.activate()
+    interfaces.activate(cancel)
     domain = Domain(private=True)
     processes = plan(setup, domain)
     join(os.environ, setup.cell, domain)

@@ -5,16 +5,18 @@ import fcntl
 import hashlib
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import sysconfig
 import tempfile
+import threading
 from importlib.machinery import PathFinder
 from pathlib import Path
 
 import numpy as np
 
-from forca_core.errors import BadInput
+from forca_core.errors import BadInput, cancelled
 from forca_skills.share import share
 
 SYSTEM_PACKAGES = {"cmake": "cmake", "make": "make", "g++": "g++"}
@@ -23,7 +25,7 @@ SITE_PACKAGES = (
 )
 
 
-def activate() -> None:
+def activate(cancel: threading.Event | None = None) -> None:
     """Make the messages importable here, and in every process started from here."""
     if not _origin("rclpy"):
         raise BadInput(
@@ -32,7 +34,7 @@ def activate() -> None:
     missing = [name for name in ("tf2_msgs", "forca_msgs") if not _installed(name)]
     if not missing:
         return
-    prefix = _built(missing)
+    prefix = _built(missing, cancel or threading.Event())
     for variable, folder in (
         ("AMENT_PREFIX_PATH", prefix),
         ("LD_LIBRARY_PATH", prefix / "lib"),
@@ -61,7 +63,7 @@ def _installed(package: str) -> bool:
     return origin is not None and not Path(origin).is_relative_to(_cache())
 
 
-def _built(packages: list[str]) -> Path:
+def _built(packages: list[str], cancel: threading.Event) -> Path:
     digest = hashlib.sha256(
         repr((packages, sys.version, np.__version__, _origin("rclpy"))).encode()
     )
@@ -80,7 +82,7 @@ def _built(packages: list[str]) -> Path:
                 file=sys.stderr,
             )
             for package in packages:
-                _build(package, prefix)
+                _build(package, prefix, cancel)
             (prefix / "built").touch()
     return prefix
 
@@ -95,13 +97,13 @@ def _require_tools() -> None:
         )
 
 
-def _build(package: str, prefix: Path) -> None:
+def _build(package: str, prefix: Path, cancel: threading.Event) -> None:
     ros = os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)
     if Path(_origin("rclpy") or "").is_relative_to(sys.prefix):
         ros.insert(0, sys.prefix)
     prefixes = os.pathsep.join(filter(None, ros))
     environment = os.environ | {"AMENT_PREFIX_PATH": prefixes, "CMAKE_PREFIX_PATH": prefixes}
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         source = (
             share() / "forca_msgs"
             if package == "forca_msgs"
@@ -136,16 +138,21 @@ def _build(package: str, prefix: Path) -> None:
                 str(os.cpu_count() or 1),
             ],
         ):
-            step = subprocess.run(
-                command,
-                env=environment,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                text=True,
-                check=False,
-            )
+            log = Path(scratch) / "log"
+            with log.open("w") as output:
+                step = subprocess.Popen(
+                    command, env=environment, stdout=output, stderr=output, process_group=0
+                )
+            try:
+                while step.poll() is None:
+                    if cancel.wait(0.1):
+                        raise cancelled()
+            finally:
+                if step.poll() is None:
+                    os.killpg(step.pid, signal.SIGKILL)
+                    step.wait()
             if step.returncode:
-                raise BadInput(f"{package} could not be built:\n{step.stdout[-3000:]}")
+                raise BadInput(f"{package} could not be built:\n{log.read_text()[-3000:]}")
 
 
 def _tf2_source(folder: Path) -> Path:

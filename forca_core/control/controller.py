@@ -184,5 +184,7 @@ class Controller:
 
 
 def out_of_time(limit: float) -> Halt:
-    reason = f"The program passed the task's time limit of {limit:g} s. Speed up its slowest phase, and make every loop end."
+    reason = (
+        f"The program passed the task's time limit of {limit:g} s. Be quicker, and end every loop."
+    )
     return Halt("failed", reason, relieve=True)

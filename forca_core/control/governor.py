@@ -1,4 +1,4 @@
-"""Slows the tool as it nears anything that the camera has seen.
+"""Slows the tool as it nears the table, or anything that the camera has seen.
 
 The arm answers about 35 ms late, so a force limit alone cannot bound a fast collision.
 """
@@ -9,6 +9,7 @@ import numpy as np
 
 from forca_core import vec
 from forca_core.config import CellConfig
+from forca_core.control.arm import TABLE_HEIGHT
 from forca_core.pose import Array
 from forca_core.vec import Rot, Vec
 
@@ -74,6 +75,10 @@ class Governor:
     def _survey(self, obstacles: Array, position: Vec, rotation: Rot) -> None:
         self._surveyed, self._asked = (position, rotation), _NEVER
         levers = (self._centres @ np.array(rotation)).astype(np.float32)
+        # The table is there whether the camera sees it or not: a point of it under each sphere.
+        table = np.zeros((6, len(levers)), np.float32)
+        table[:2], table[2], table[5] = (levers + position)[:, :2].T, TABLE_HEIGHT, 1.0
+        obstacles = np.hstack([obstacles, table])
         offsets = obstacles[:3] - np.array(position, np.float32)[:, None]
         squares = np.einsum("ij,ij->j", offsets, offsets)
         near = np.flatnonzero(squares < (self._size + self._horizon) ** 2)

@@ -112,10 +112,6 @@ class Guard:
         return linear, angular
 
 
-def overload(what: str, force: float, state: State) -> Overload:
-    return Overload(what, state)
-
-
 class Relief:
     """Yields along the measured wrench, slowly and not far, until the load is gone."""
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from forca_core import vec
 from forca_core.config import PERIOD
-from forca_core.control.guard import overload
+from forca_core.errors import Overload
 from forca_core.goals import Probe, Touch
 from forca_core.pose import Array
 from forca_core.skills.base import Rig
@@ -51,7 +51,7 @@ class ProbeSkill:
     def step(self, state: State) -> Twist | Touch:
         self._state, self._force = state, vec.dot(state.force, self._direction)
         if vec.norm(vec.add_scaled(state.force, self._direction, -self._force)) > self._side_limit:
-            raise overload("The probe was pushed aside", vec.norm(state.force), state)
+            raise Overload("The probe was pushed aside", state)
         self._samples.append(
             (self._depth(state.position), vec.dot(state.unfiltered_force, self._direction))
         )
