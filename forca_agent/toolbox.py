@@ -72,7 +72,8 @@ class Toolbox:
             for f in outcome.findings
             if "may take" in f.message and outcome.status == "stopped"
         )
-        digest = f"{head}, because {rollout.diagnosis[:200]!r}: {' '.join(evidence.text.splitlines()[:3])[:300]}"
+        gist = " ".join(evidence.text.splitlines()[:3])[:300]
+        digest = f"{head}, because {rollout.diagnosis[:200]!r}: {gist}"
         return Result(f"{lead}{head}\n{evidence.text}{doubts}{last}", evidence.images, digest)
 
     def _run_program(self, request: RunProgram) -> Result:

@@ -20,10 +20,19 @@ def find_handle(scene):
             if thing.bar and thing.bar.length < 0.25 and upright and over:
                 stand_off = offset @ face.normal
                 if stand_off > 0.012 and abs(thing.bar.axis[2]) < 0.3:
-                    options.append((not thing.shiny, stand_off, thing, face))
+                    options.append((not thing.shiny, -thing.bar.length, stand_off, thing, face))
     if not options:
         raise RuntimeError("The camera sees no bar in front of an upright face.")
-    return min(options, key=lambda option: option[:2])[2:]
+    return min(options, key=lambda option: option[:3])[3:]
+
+
+def sight_handle(robot, looks=3):
+    """The handle and its face from several looks: holes in the depth can cut a shiny bar short."""
+    sightings = [find_handle(scene := robot.observe()) for _ in range(looks)]
+    handle, face = max(sightings, key=lambda sighting: sighting[0].bar.length)
+    whole = [seen.position for seen, _ in sightings if seen.bar.length > handle.bar.length - 0.006]
+    handle.position = np.mean(whole, axis=0)
+    return handle, face, scene.camera
 
 
 def touch(robot, direction, distance):
@@ -34,8 +43,7 @@ def touch(robot, direction, distance):
 
 
 def run(robot):
-    scene = robot.observe()
-    handle, face = find_handle(scene)
+    handle, face, camera = sight_handle(robot)
     out = face.normal * (1, 1, 0) / np.linalg.norm(face.normal[:2])
     along = np.cross(UP, out)
 
@@ -60,7 +68,7 @@ def run(robot):
     robot.move_by(0.004 * out)
 
     # The camera erred along its line of sight, so follow that line to the bar's true place.
-    sight = handle.position - scene.camera.position
+    sight = handle.position - camera.position
     across = np.array([out, UP])
     share = np.linalg.lstsq(across @ sight[:, None], across @ (middle - handle.position))[0]
     middle += along * (along @ (handle.position + share * sight - middle))

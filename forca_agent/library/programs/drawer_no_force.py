@@ -2,18 +2,16 @@
 
 import numpy as np
 from forca import Pose
-from library.drawer import find_handle
+from library.drawer import sight_handle
 
 UP = np.array([0.0, 0.0, 1.0])
-LOOKS = 3
 GRIP = 13  # N on each finger: off centre, twice this loads the arm, and the guard allows 30
 PULL = 0.13
 
 
 def run(robot):
-    sightings = [find_handle(robot.observe()) for _ in range(LOOKS)]
-    middle = np.mean([handle.position for handle, _ in sightings], axis=0)
-    face = sightings[0][1]
+    handle, face, _ = sight_handle(robot)
+    middle = handle.position
     out = face.normal * (1, 1, 0) / np.linalg.norm(face.normal[:2])
 
     # As deep as the well-seen face allows, so that an error in depth cannot make the fingers miss.
