@@ -61,6 +61,7 @@ class RehearsedBody:
         cancel: threading.Event,
     ) -> None:
         self._arm, self._guard = Arm(config, state.joints), Guard(config)
+        self._start = self._arm.position
         self._scene = RebuiltScene(seen.obstacles, config.tool)
         self._fingers, self._seen, self._time_limit, self._cancel = (
             fingers,
@@ -99,7 +100,8 @@ class RehearsedBody:
 
     def observe(self) -> Observation:
         self._pass(PERIOD)
-        self._guess("A later look was answered with the first picture.")
+        if self._arm.position != self._start:
+            self._guess("A later look was answered with the first picture.")
         return self._seen
 
     def move(self, goal: Move) -> Arrived:
