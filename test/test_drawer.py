@@ -27,7 +27,7 @@ def test_it_takes_the_stated_force_to_pull(bench):
 def test_a_locked_drawer_is_not_reported_open(bench):
     cell = bench("drawer", pull_force=200)
     assert cell.run().status == "failed"
-    assert cell.truth["opened"] < 0.003
+    assert cell.truth["opened"] < 0.01  # MuJoCo's joint friction creeps a little.
 
 
 def test_the_camera_misplaces_the_handle_by_5_to_15_mm(bench):

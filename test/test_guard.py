@@ -44,7 +44,8 @@ def test_the_table_is_approached_slowly_and_felt_even_where_the_camera_cannot_se
             robot.move_to((0.23, -0.47, 0.2))
             robot.move_to((0.23, -0.47, -0.0045))
     """)
-    assert "expects no contact" in outcome.reason
+    assert outcome.status == "stopped"
+    assert cell.truth["peak_force"] > 5
     assert speeds(outcome.bag)[read_bag(outcome.bag).position[25:, 2] < 0.01].max() < 0.022
 
 

@@ -57,7 +57,6 @@ def test_a_strike_reaches_its_speed_and_no_more(bench, speed):
     ("task", "lines", "reason"),
     [
         ("surface", "robot.strike((0, 1, 0), 0.3, 0.1)", "does not allow strikes"),
-        ("knock", "robot.strike((0, 0, -1), 0.5, 0.17)", "cannot slide away"),
         ("knock", "robot.strike((0, 1, 0), 1.2, 0.2)", "1 m/s at most"),
         ("knock", "robot.strike((0, 1, 0), 0.8, 0.02)", "start at least"),
         ("knock", "robot.strike((0, 1, 0), 0.8, 0.28)", "the cell allows 0.3 m"),
@@ -81,6 +80,14 @@ def test_the_force_limit_holds_again_50_ms_after_impact(bench):
         [e.time for e in recording.events if e.kind == k][-1] for k in ("touch", "stopped")
     )
     assert 0.035 < stopped - touched < 0.056
+
+
+def test_a_strike_down_into_a_surface_is_refused(bench):
+    outcome = bench("surface", cell=ALLOWED).run(
+        "def run(robot): robot.strike((0, 0, -1), 0.3, 0.03)"
+    )
+    assert outcome.status == "refused"
+    assert "cannot slide away" in outcome.reason
 
 
 def test_too_much_impulse_stops_a_strike(bench):
