@@ -53,7 +53,7 @@ def serve(work: Callable[[Channel], None], *packages: str) -> None:
         channel.send({"call": "unconfined", "text": f"{type(error).__name__}: {error}"})
         return
     channel.send({"call": "ready"})
-    np.set_printoptions(precision=4, suppress=True, legacy="1.25")
+    np.set_printoptions(precision=4, suppress=True)
     warnings.simplefilter("ignore", DeprecationWarning)
     work(channel)
     os._exit(0)
@@ -63,6 +63,7 @@ def _lock_in(cpu_seconds: int, packages: Iterable[str]) -> None:
     from forca_agent.sandbox.confine import confine  # noqa: PLC0415  Its failure must be reported.
 
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    ctypes.CDLL("libstdc++.so.6")  # For scipy.
     for name in SHARED_LIBRARY_USERS:
         with contextlib.suppress(ImportError):
             importlib.import_module(name)
