@@ -11,7 +11,7 @@ from typing import NamedTuple
 from pydantic import ValidationError
 
 from forca_agent.assignment import Assignment, Ending, Report
-from forca_agent.jobs import Author, Outcome, Stage
+from forca_agent.jobs import Author, Job, Outcome, Stage
 from forca_agent.library.store import Library
 from forca_agent.run_folder import OUTCOME, rollout_folder, write_whole
 from forca_core.config import Strict
@@ -139,6 +139,21 @@ class Run:
     def tell(self, phase: str, text: str = "") -> None:
         self._report(len(self.rollouts) + 1, phase, text)
 
+    def rehearse(self, source: str) -> Outcome:
+        self.check_budget()
+        self.tell("reset")
+        self.stage.prepare()
+        outcome = self.stage.run(self._job(source, "model"), self.tell, self.cancel)
+        if outcome.status not in ("completed", "refused"):
+            raise Halt(outcome.status, outcome.reason)
+        return outcome
+
+    def _job(self, source: str, author: Author, **more: object) -> Job:
+        memories = [r.outcome.memory for r in self.rollouts if r.outcome] or [{}]
+        return self.assignment.job(source, author).model_copy(
+            update={"memory": memories[-1], **more}
+        )
+
     def roll_out(self, source: str, author: Author, diagnosis: str = "") -> Outcome:
         """A refused program costs nothing. Raises `Halt` where no revision could help."""
         assignment, number = self.assignment, len(self.rollouts) + 1
@@ -147,19 +162,13 @@ class Run:
             raise Spent(f"{assignment.budget.rollouts} rollouts")
         self.tell("reset")
         self.stage.prepare()
-        memories = [r.outcome.memory for r in self.rollouts if r.outcome]
         folder = rollout_folder(self.folder, number)
         before = self.rollouts[-1].source if self.rollouts else ""
         diff = difflib.unified_diff(
             before.splitlines(), source.splitlines(), "before", "after", lineterm=""
         )
-        job = assignment.job(source, author).model_copy(
-            update={
-                "memory": memories[-1] if memories else {},
-                "folder": folder,
-                "papers": {"program.diff": "\n".join(diff), "diagnosis.txt": diagnosis},
-            }
-        )
+        papers = {"program.diff": "\n".join(diff), "diagnosis.txt": diagnosis}
+        job = self._job(source, author, folder=folder, papers=papers)
         outcome = self.stage.run(job, self.tell, self.cancel)
         if outcome.bag or (folder / "program.py").exists():
             self.rollouts.append(Rollout(number, folder, source, outcome))

@@ -10,7 +10,17 @@ from forca_agent.evidence.analysis import analyse
 from forca_agent.evidence.report import gather
 from forca_agent.library.store import Entry
 from forca_agent.run import Rollout, Run
-from forca_agent.tools import ARGUMENTS, MAX_SOURCE, Analyze, Finish, Read, RunProgram, Search, Tune
+from forca_agent.tools import (
+    ARGUMENTS,
+    MAX_SOURCE,
+    Analyze,
+    Finish,
+    Read,
+    Rehearse,
+    RunProgram,
+    Search,
+    Tune,
+)
 from forca_core.config import CellConfig
 from forca_core.errors import BadInput, Rejected, explain
 
@@ -19,6 +29,7 @@ CONFIRMING = (
     "start. Call finish again if this shows the task done too; otherwise revise it.\n"
 )
 CONFIRMATION = "Unchanged, to confirm it."
+MAX_REHEARSED = 8000
 INTERRUPTED = "was interrupted, and has not been repeated. The arm may have moved."
 
 
@@ -41,6 +52,9 @@ class Toolbox:
             match request := ARGUMENTS[name].model_validate_json(arguments):
                 case RunProgram():
                     return self._run_program(request)
+                case Rehearse():
+                    findings = self._run.rehearse(request.source).findings
+                    return Result("\n".join(map(str, findings))[:MAX_REHEARSED] or "It passed.")
                 case Tune():
                     return self._tune(request)
                 case Analyze():

@@ -18,6 +18,15 @@ class RunProgram(BaseModel):
     )
 
 
+class Rehearse(BaseModel):
+    """Run a program on the real picture with nothing moving, at no cost. You get what it prints.
+
+    Use it to try perception code. Contact is only guessed, so it says nothing about success.
+    """
+
+    source: str = Field(max_length=MAX_SOURCE)
+
+
 class Tune(BaseModel):
     """Let the tuner roll the last program out with other values of its tunables. Each try is a rollout."""
 
@@ -65,9 +74,10 @@ class Finish(BaseModel):
     )
 
 
-Request = RunProgram | Tune | Analyze | Search | Read | Finish
+Request = RunProgram | Rehearse | Tune | Analyze | Search | Read | Finish
 ARGUMENTS: dict[str, type[Request]] = {
     "run_program": RunProgram,
+    "rehearse": Rehearse,
     "tune": Tune,
     "analyze": Analyze,
     "search": Search,

@@ -58,6 +58,16 @@ def test_two_runs_of_one_program_are_no_confirmation_and_the_accepted_one_is_bes
     assert not default_folder().exists()
 
 
+def test_a_rehearsal_shows_what_a_program_sees_and_costs_no_rollout(bench, model, tmp_path):
+    looking = (
+        "def run(robot):\n    print(robot.observe().color.shape)\n    robot.move_by((0, 0, 0.01))"
+    )
+    server = model(call("rehearse", source=looking), call("finish", success=False, summary=""))
+    converse(bench("drawer"), tmp_path)
+    assert server.requests[1]["messages"][-1]["content"] == "line 2: printed: (480, 848, 3)"
+    assert list(tmp_path.glob("rollout-*")) == []
+
+
 def test_kept_routines_are_found_called_exported_hidden_and_removed(model, tmp_path):
     model(call("run_program", source=LIFT), FINISH, FINISH)
     forca("run", "surface", "--fast", cwd=tmp_path)

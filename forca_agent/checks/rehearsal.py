@@ -25,10 +25,12 @@ def rehearse(session: Session, body: RehearsedBody) -> list[Finding]:
     findings = [
         Finding(line=line, message=text, error=False) for text, line in body.remarks.items()
     ]
+    said = [Finding(line=line, message=f"printed: {text}", error=False) for line, text in body.said]
+    findings += said
     if halt is None:
         return findings
     if _certain(halt, body):
-        return [Finding(line=session.line, message=halt.reason.removeprefix("Rejected: "))]
+        return [Finding(line=session.line, message=halt.reason.removeprefix("Rejected: ")), *said]
     message = (
         f"Not checked from here on, since contact had to be guessed ({halt.reason.rstrip('.')})."
     )

@@ -34,6 +34,8 @@ CAMERA_ERROR = 0.015
 MAX_LOOP_SECONDS = 15.0
 MAX_LOOP_TICKS = 2000
 MAX_CALLS = 8000
+MAX_SAID = 20
+MAX_SAID_LENGTH = 2000
 
 
 class Unforeseeable(Halt):
@@ -77,6 +79,8 @@ class RehearsedBody:
         self._disturbed = False
         """Things may have moved, or the program has been told of a touch that no picture shows."""
         self.guessing = False
+        self.said: list[tuple[int, str]] = []
+        """The first things that the program printed or noted, with their lines."""
         self.certain: Rejected | None = None
         """The last refusal that no guess can have caused."""
         self.remarks: dict[str, int] = {}
@@ -213,6 +217,8 @@ class RehearsedBody:
 
     def log(self, kind: str, text: str, line: int = 0) -> None:
         self._line = line
+        if kind in ("print", "note") and len(self.said) < MAX_SAID:
+            self.said.append((line, text.strip()[:MAX_SAID_LENGTH]))
 
     def raise_if_halted(self) -> None:
         if self._cancel.is_set():
