@@ -9,7 +9,7 @@ from scipy import stats
 
 from forca_cli.trials import Trial
 
-HIGHER_IS_BETTER = ("opened", "removed", "peeled", "free_share")
+HIGHER_IS_BETTER = ("opened", "pressed", "released", "removed", "peeled", "free_share")
 NOT_A_SCORE = ("success", "surface_height")
 
 
