@@ -2,7 +2,8 @@ scene: wipe
 instruction: >-
   Wipe all the red marks off the vase with the sponge. They take some pressure, but the vase is
   fragile: never pass 15 N. Keep the sponge on the vase throughout each stroke, and lift it well
-  clear between strokes. Someone may be holding the vase.
+  clear between strokes. A stroke under 20 mm long counts as a skip.
+  Someone may be holding the vase.
 time_limit: 90
 tool: sponge
 conditions:                    # a range is drawn from the seed; `--set` fixes one
