@@ -17,7 +17,7 @@ class Endpoint(NamedTuple):
     type: str
 
 
-_CAMERA = "/camera/camera"
+_CAMERA, _WRIST = "/camera/camera", "/wrist_camera/wrist_camera"
 _IMAGE, _COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 _WRENCH, _TF = "geometry_msgs/msg/WrenchStamped", "tf2_msgs/msg/TFMessage"
 _INFO, _ARRAY = "sensor_msgs/msg/CameraInfo", "std_msgs/msg/Float64MultiArray"
@@ -41,6 +41,11 @@ COLOR = Topic(f"{_CAMERA}/color/image_raw", _IMAGE, "driver")
 COLOR_INFO = Topic(f"{_CAMERA}/color/camera_info", _INFO, "driver", "/recorded/camera/camera_info")
 DEPTH = Topic(f"{_CAMERA}/aligned_depth_to_color/image_raw", _IMAGE, "driver")
 DEPTH_INFO = Topic(f"{_CAMERA}/aligned_depth_to_color/camera_info", _INFO, "driver")
+WRIST_COLOR = Topic(f"{_WRIST}/color/image_raw", _IMAGE, "driver")
+WRIST_INFO = Topic(
+    f"{_WRIST}/color/camera_info", _INFO, "driver", "/recorded/wrist_camera/camera_info"
+)
+WRIST_DEPTH = Topic(f"{_WRIST}/aligned_depth_to_color/image_raw", _IMAGE, "driver")
 TF = Topic("/tf", _TF, "reliable", "/tf")
 TF_STATIC = Topic("/tf_static", _TF, "latched", "/tf_static")
 ZERO_SENSOR = Endpoint("/io_and_status_controller/zero_ftsensor", "std_srvs/srv/Trigger")
@@ -66,6 +71,18 @@ DEPTH_PNG = Topic(
     "reliable",
     "/recorded/camera/depth/compressed",
 )
+WRIST_JPEG = Topic(
+    "/forca/perception/wrist_color/compressed",
+    _COMPRESSED,
+    "reliable",
+    "/recorded/wrist_camera/color/compressed",
+)
+WRIST_DEPTH_PNG = Topic(
+    "/forca/perception/wrist_depth/compressed",
+    _COMPRESSED,
+    "reliable",
+    "/recorded/wrist_camera/depth/compressed",
+)
 
 # Only in bags.
 WRENCH = Topic("", _WRENCH, "stream", "/recorded/wrench")
@@ -85,6 +102,8 @@ SET_OBSTACLES = Endpoint("/forca/skills/set_obstacles", "forca_msgs/srv/SetObsta
 STOP = Endpoint("/forca/skills/stop", "std_srvs/srv/Trigger")
 CLEAR_FAULT = Endpoint("/forca/skills/clear_fault", "std_srvs/srv/Trigger")
 GRIP = Endpoint("/forca/gripper/grip", "forca_msgs/action/Grip")
+HOME_GRIPPER = Endpoint("/forca/gripper/home", "std_srvs/srv/Trigger")
+ACKNOWLEDGE_GRIPPER = Endpoint("/forca/gripper/acknowledge", "std_srvs/srv/Trigger")
 RECORD = Endpoint("/forca/recorder/record", "forca_msgs/srv/Record")
 RESET = Endpoint("/forca/cell/reset", "std_srvs/srv/Trigger")
 PREPARE = Endpoint("/forca/runner/prepare", "forca_msgs/action/Prepare")

@@ -7,6 +7,7 @@ PROGRAMS = Path(__file__).parent / "programs"
 
 def program_for(scene: str, *, force: bool) -> str:
     """The shipped one. A program that needs no force sensing is its own vision-only baseline."""
+    scene = scene.replace("-", "_")
     baseline = PROGRAMS / f"{scene}_no_force.py"
     file = baseline if baseline.is_file() and not force else PROGRAMS / f"{scene}.py"
     return file.read_text(encoding="utf-8")

@@ -19,10 +19,22 @@ DEPTHS = {
     topics.JPEG: 10,
     topics.DEPTH_PNG: 5,
     topics.COLOR_INFO: 10,
+    topics.WRIST_JPEG: 10,
+    topics.WRIST_DEPTH_PNG: 5,
+    topics.WRIST_INFO: 10,
     topics.TF: 100,
 }
 STREAM_DEPTH = 2500
-STAMPED = (topics.JOINTS, topics.RAW_WRENCH, topics.JPEG, topics.DEPTH_PNG, topics.COLOR_INFO)
+STAMPED = (
+    topics.JOINTS,
+    topics.RAW_WRENCH,
+    topics.JPEG,
+    topics.DEPTH_PNG,
+    topics.COLOR_INFO,
+    topics.WRIST_JPEG,
+    topics.WRIST_DEPTH_PNG,
+    topics.WRIST_INFO,
+)
 ON_THE_WALL_CLOCK = (topics.COMMANDS, topics.SETPOINT, topics.FINGERS, topics.TF)
 
 

@@ -24,6 +24,7 @@ WANTED = (
     topics.FINGERS,
     topics.SETPOINT,
     topics.COLOR_INFO,
+    topics.WRIST_JPEG,
 )
 Rows = list[tuple[int, bytes]]
 
@@ -39,6 +40,7 @@ class Recording:
     quaternion: Array
     events: list[Event]
     images: list[tuple[float, bytes]]
+    wrist_images: list[tuple[float, bytes]]
     intrinsics: Intrinsics | None
     fingers: list[tuple[float, Grasp]]
     setpoints: Array
@@ -84,15 +86,20 @@ def read_bag(folder: Path) -> Recording:
     with Reader(folder) as bag:
         for connection, ns, data in bag.messages([c for c in bag.connections if c.topic in rows]):
             rows[connection.topic].append((ns, data))
-    wrenches, poses, events, images, fingers, setpoints, infos = rows.values()
+    wrenches, poses, events, images, fingers, setpoints, infos, wrist_images = rows.values()
     timeline = [wire.read_event(data) for _, data in events]
     start = next((event.time for event in timeline if event.kind == "begin"), 0.0)
 
     def times(rows: Rows) -> Array:
         return np.array([ns for ns, _ in rows]) * 1e-9 - start
 
+    def jpegs(rows: Rows) -> list[tuple[float, bytes]]:
+        return [
+            (ns * 1e-9 - start, wire.decode(data, topics.JPEG.type).data.tobytes())
+            for ns, data in rows
+        ]
+
     wrench, pose = _columns(wrenches, wire.WRENCH.offset, 6), _columns(poses, wire.POSE.offset, 7)
-    jpegs = [wire.decode(data, topics.JPEG.type).data.tobytes() for _, data in images]
     return Recording(
         time=times(wrenches),
         force=wrench[:, :3],
@@ -100,7 +107,8 @@ def read_bag(folder: Path) -> Recording:
         position=pose[:, :3],
         quaternion=pose[:, 3:],
         events=[event._replace(time=event.time - start) for event in timeline],
-        images=list(zip(times(images).tolist(), jpegs, strict=True)),
+        images=jpegs(images),
+        wrist_images=jpegs(wrist_images),
         intrinsics=wire.read_intrinsics(infos[0][1]) if infos else None,
         fingers=list(
             zip(

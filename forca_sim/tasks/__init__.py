@@ -6,6 +6,7 @@ from forca_sim.scene import Scene
 
 
 def scene_class(name: str) -> type[Scene]:
-    """The scene `drawer` is the class `Drawer` in `drawer.py`."""
-    found: type[Scene] = pkgutil.resolve_name(f"{__name__}.{name}:{name.title()}")
+    """The scene `pick-place` is the class `PickPlace` in `pick_place.py`."""
+    module, kind = name.replace("-", "_"), name.title().replace("-", "")
+    found: type[Scene] = pkgutil.resolve_name(f"{__name__}.{module}:{kind}")
     return found

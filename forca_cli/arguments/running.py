@@ -1,0 +1,85 @@
+"""The commands that write, check and run programs."""
+
+from pathlib import Path
+
+from forca_cli.arguments import TASK_HELP, Command, whole_number
+
+EVERYTHING = ("cell", "json", "fast", "out", "model", "budget")
+
+
+def add(command: Command) -> None:
+    run = command("run", "write, roll out and revise a program until the task is done", *EVERYTHING)
+    run.add_argument("task", metavar="TASK", help=TASK_HELP)
+    run.add_argument("--say", metavar="TEXT", help="an instruction in place of the task's own")
+    run.add_argument(
+        "--from-scratch", action="store_true", help="hide every kept program, routine and note"
+    )
+    run.add_argument(
+        "--basic-skills", dest="basic", action="store_true", help="no press and no contact skills"
+    )
+    run.add_argument(
+        "--tune", type=Path, metavar="FILE", help="tune this program's numbers; needs no model"
+    )
+
+    resume = command(
+        "resume",
+        "go on with an interrupted run; no motion is repeated unasked",
+        "json",
+        "model",
+        "budget",
+    )
+    resume.add_argument("folder", type=Path, metavar="DIR")
+
+    library = command("library", "list, show, export or remove the programs that have been kept")
+    library.add_argument(
+        "action", nargs="?", default="list", choices=("list", "show", "export", "remove")
+    )
+    library.add_argument(
+        "name", nargs="?", metavar="NAME", help="an entry; for list, words to search for"
+    )
+    library.add_argument(
+        "file", nargs="?", type=Path, metavar="FILE", help="for export (default: NAME.py)"
+    )
+
+    execute = command("exec", "check one program and roll it out", "cell", "json", "fast", "out")
+    execute.add_argument(
+        "file", type=Path, nargs="?", metavar="FILE", help="default: the library's program"
+    )
+    execute.add_argument("--task", required=True, help=TASK_HELP)
+    execute.add_argument(
+        "--trials",
+        type=whole_number(1, 100_000),
+        default=1,
+        metavar="N",
+        help="seeds, from --seed on",
+    )
+
+    check = command("check", "check a program without moving anything", "cell", "json")
+    check.add_argument("file", type=Path, metavar="FILE")
+    check.add_argument("--task", required=True, help=TASK_HELP)
+
+    bench = command(
+        "bench", "run the library's programs over many seeds, in lockstep", "cell", "json", "out"
+    )
+    bench.add_argument("tasks", nargs="*", metavar="TASK", help="default: every task with a goal")
+    bench.add_argument(
+        "--trials",
+        type=whole_number(1, 100_000),
+        default=20,
+        metavar="N",
+        help="seeds, from --seed on (default: 20)",
+    )
+    bench.add_argument(
+        "--jobs",
+        type=whole_number(1, 1024),
+        default=-1,
+        metavar="N",
+        help="default: one for each core",
+    )
+
+    bench.add_argument("--program", type=Path, metavar="FILE", help="in place of the library's")
+
+    up = command("up", "start the node graph, until Ctrl-C", "cell", "out", "model")
+    up.add_argument("--task", default="drawer", help=f"{TASK_HELP} (default: drawer)")
+
+    command("env", 'print what ros2 needs to find forca; use as: eval "$(forca env)"')
