@@ -26,6 +26,10 @@ class Job(Strict):
     time_limit: float = Field(gt=0, le=3600)
     force: bool = True
     basic: bool = False
+    diagnostic: bool = False
+    """It runs from the state left behind, under tighter limits, and may take Views."""
+    last_view: bool = False
+    """End with a picture from the wrist camera, for the evidence."""
     modules: dict[str, str] = {}
     """The sources of the library entries that it imports, each after those that it needs."""
     papers: dict[Literal["program.diff", "diagnosis.txt"], str] = {}

@@ -19,6 +19,8 @@ from forca_agent.view import describe
 from forca_core.cell import Cell
 from forca_core.config import CellConfig
 from forca_core.errors import Halt, Rejected, cancelled
+from forca_core.vision.observation import Observation
+from forca_core.vision.surroundings import Surroundings
 
 
 class Runner:
@@ -26,12 +28,14 @@ class Runner:
         """A program that has just passed with the `earlier` runner need not be checked again."""
         self._cell, self._config = cell, config
         self._in_use = threading.Lock()
+        self._surroundings = Surroundings(config.workspace)
         self._passed: tuple[str, list[Finding]] | None = earlier._passed if earlier else None
 
     def prepare(self) -> View:
         with self._alone():
             self._cell.reset()
-            return describe(self._cell.observe(), self._cell.sense(), self._cell.fingers())
+            self._surroundings = Surroundings(self._config.workspace)
+            return describe(self._look(), self._cell.sense(), self._cell.fingers())
 
     def run(self, job: Job, progress: Progress, cancel: threading.Event) -> Outcome:
         report: dict[str, Any] = {"author": job.author, "memory": job.memory}
@@ -59,23 +63,26 @@ class Runner:
         finally:
             self._in_use.release()
 
+    def _look(self) -> Observation:
+        self._surroundings.add(seen := self._cell.observe())
+        return seen
+
     def _sandbox(self, job: Job) -> Sandbox:
         return Sandbox(cpu_seconds=job.time_limit + 3 * self._config.timeouts.thinking)
 
     def _check(self, job: Job, cancel: threading.Event) -> list[Finding]:
         """A program that has just passed is not checked again for its next trial."""
         key = job.model_dump_json(exclude={"folder", "papers", "author"})
-        if self._passed and self._passed[0] == key:
+        if self._passed and self._passed[0] == key and not job.diagnostic:
             return self._passed[1]
         if findings := static_findings(job):
             return findings
         with self._sandbox(job) as sandbox:
-            seen = self._cell.observe()
-            body = RehearsedBody(
-                self._config, self._cell.sense(), self._cell.fingers(), seen, job.time_limit, cancel
-            )
+            seen, surroundings = self._look(), self._surroundings.fork()
+            state, fingers = self._cell.sense(), self._cell.fingers()
+            body = RehearsedBody(self._config, state, fingers, seen, job.time_limit, cancel)
             sandbox.wait_until_confined()
-            findings = rehearse(Session(job, self._config, body, sandbox, seen), body)
+            findings = rehearse(Session(job, self._config, body, sandbox, surroundings, seen), body)
         if cancel.is_set():
             raise cancelled()
         if not any(finding.error for finding in findings):
@@ -107,12 +114,18 @@ class Runner:
         with self._sandbox(job) as sandbox:
             cell.open_bag(bag, _listing(job))
             try:
-                seen = cell.observe()
+                seen = self._look()
                 sandbox.wait_until_confined()
                 cell.begin(job.time_limit)
                 cell.log("begin", str(bag))
                 session = Session(
-                    job, self._config, cell, sandbox, seen, lambda t: progress("rollout", t)
+                    job,
+                    self._config,
+                    cell,
+                    sandbox,
+                    self._surroundings,
+                    seen,
+                    lambda t: progress("rollout", t),
                 )
                 with _forwarding(cancel, cell):
                     halt = session.serve()
@@ -120,6 +133,13 @@ class Runner:
                 halt = early
             finally:
                 halt, report["timing"] = cell.end(halt)
+                if (
+                    job.last_view
+                    and self._config.wrist_camera
+                    and not (cancel.is_set() or (halt and halt.status == "fault"))
+                ):
+                    with contextlib.suppress(Halt):  # The rollout stands without this picture.
+                        self._surroundings.add(cell.observe("wrist"))
                 line = session.line if session and halt else 0
                 cell.log("end", f"{halt.status}: {halt.reason}" if halt else "completed", line)
                 summary = cell.close_bag().model_dump()

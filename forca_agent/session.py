@@ -4,27 +4,32 @@ import json
 import math
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from forca_agent.jobs import Job
+from forca_agent.motion import GraspQuery, Held, Motion
 from forca_agent.sandbox.confine import MEMORY
 from forca_agent.sandbox.process import Sandbox
 from forca_agent.sandbox.requests import AnyRequest, Done, Text, Wait, WithGoal
+from forca_agent.senses import Answer, Look, Pointer, Senses
 from forca_core import vec
 from forca_core.cell import Body
 from forca_core.config import CellConfig, Strict
 from forca_core.errors import Halt, LoopCut, Rejected, explain
 from forca_core.goals import Grip, Move, Probe, Servo, Setpoint, Strike, Tighten
-from forca_core.pose import Array
 from forca_core.skills.servo import went_silent
 from forca_core.state import State
 from forca_core.vision.observation import Observation
+from forca_core.vision.surroundings import Surroundings
 from forca_skills.program.readings import NO_FORCE, NOT_BASIC
 
 MAX_OUTPUT = 1024**2
 MAX_NOTES = 5000
+MAX_VIEWS = 6
+QUESTION_SECONDS = 0.02
 POLL_SECONDS = 0.02
 LAST_WORDS_SECONDS = 0.5
 FELT = {"hit", "impulse", "peak_force"}
@@ -49,16 +54,28 @@ class Session:
         config: CellConfig,
         body: Body,
         sandbox: Sandbox,
+        surroundings: Surroundings,
         first_look: Observation,
         announce: Callable[[str], None] = lambda _: None,
     ) -> None:
         self._job, self._config, self._body, self._sandbox = job, config, body, sandbox
         self._first_look: Observation | None = first_look
         self._announce = announce
+        self._senses = Senses(config, body, surroundings)
+        self._motion = Motion(config, body, surroundings, self._senses)
+        if job.diagnostic:
+            body.tighten(
+                Tighten(
+                    **{
+                        name: min(value, getattr(config.limits, name))
+                        for name, value in config.diagnostics
+                    }
+                )
+            )
         self._started = body.sense().time
         self._servo: Servo | None = None
         self._printed: list[str] = []
-        self._output = self._notes = 0
+        self._output = self._notes = self._views = 0
         self._answered = time.monotonic()
         self._starved: float | None = None
         self.line = 0
@@ -135,8 +152,11 @@ class Session:
             return
         arrays = None
         try:
-            if request.call == "observe":
-                reply, arrays = self._observe()
+            if isinstance(request, WithGoal) and request.call == "observe":
+                reply, arrays = self._observe(_valid(Look, request.goal))
+            elif isinstance(request, WithGoal) and request.call == "segment":
+                self._begin_question()
+                reply, arrays = self._senses.segment(_valid(Pointer, request.goal))
             else:
                 reply = self._answer(request)
         except LoopCut:
@@ -153,21 +173,34 @@ class Session:
             self._answered, self._starved = time.monotonic(), None
 
     def _answer(self, request: AnyRequest) -> Reply:
-        body = self._body
+        body, motion = self._body, self._motion
+        motion.disturbed |= request.call in ("servo", "probe", "strike")
         match request:
             case WithGoal(call="servo"):
                 return self._state(self._tick(request))
             case WithGoal(call="move"):
-                return self._skill("move", _valid(Move, request.goal), body.move)
+                return self._skill(
+                    "move", _valid(Move, request.goal), partial(motion.move, line=self.line)
+                )
             case WithGoal(call="probe"):
                 self._need_force("probe")
                 return self._skill("probe", _valid(Probe, request.goal), body.probe)
             case WithGoal(call="strike"):
                 return self._skill("strike", _valid(Strike, request.goal), body.strike)
             case WithGoal(call="grip"):
-                return self._skill("grip", _valid(Grip, request.goal), body.grip)
+                return self._skill("grip", _valid(Grip, request.goal), motion.grip)
             case WithGoal(call="tighten"):
                 return self._skill("limit", _valid(Tighten, request.goal), body.tighten)
+            case WithGoal(call="carry"):
+                self._begin_call("carry")
+                motion.carry(_valid(Held, request.goal))
+                return {}
+            case WithGoal(call="grasps"):
+                self._begin_question()
+                return motion.grasps(_valid(GraspQuery, request.goal))
+            case WithGoal(call="clearance"):
+                self._begin_question()
+                return motion.clearance(_valid(Move, request.goal))
             case Wait(seconds=seconds):
                 if not 0 <= seconds < math.inf:
                     raise Rejected(f"wait needs a number of seconds from 0 up, not {seconds}.")
@@ -179,6 +212,14 @@ class Session:
                 return self._state(body.sense())
             case "fingers":
                 return body.fingers().model_dump()
+            case "wrist_camera":
+                mount, tip = self._config.wrist_camera, (0.0, 0.0, self._config.tool.length)
+                return {"pose": mount and (vec.sub(mount.position, tip), mount.quaternion)}
+            case "weigh":
+                self._need_force("weigh")
+                self._begin_call("weigh")
+                body.log("result", _fields(reply := motion.weigh()), self.line)
+                return reply
             case "zero":
                 self._need_force("zero")
                 self._begin_call("zero")
@@ -211,13 +252,23 @@ class Session:
             self.late_ticks += 1
         return self._body.servo(setpoint)
 
-    def _observe(self) -> tuple[Reply, dict[str, Array]]:
-        seen = self._first_look
-        self._begin_call("observe")
-        seen = seen or self._body.observe()
-        frame, camera = seen.frame, [seen.camera.position.tolist(), seen.camera.quaternion.tolist()]
-        reply = {"camera": camera, "intrinsics": frame.intrinsics, **seen.segments}
-        return reply, {"color": frame.color, "depth": frame.depth_mm, "labels": seen.labels}
+    def _observe(self, look: Look) -> Answer:
+        if look.question and not self._job.diagnostic:
+            raise Rejected("`view` is for diagnostic programs. In a task's program, use `observe`.")
+        seen = self._first_look if look == Look() else None
+        self._begin_call("observe" if look.camera == "fixed" else "observe camera=wrist")
+        if look.question:
+            if (views := self._views + 1) > MAX_VIEWS:
+                raise Rejected(f"A diagnostic may take {MAX_VIEWS} views.")
+            self._views = views
+            self._body.log("view", f"{look.camera}: {look.question}", self.line)
+        self._motion.disturbed &= look.camera != "fixed"
+        return self._senses.show(seen or self._senses.look(look.camera))
+
+    def _begin_question(self) -> None:
+        """Nothing moves meanwhile, and it costs the program as much of its time as a short wait."""
+        self._end_servo()
+        self._body.wait(QUESTION_SECONDS)
 
     def _begin_call(self, text: str) -> None:
         """Any call that takes time ends a servo loop, and outdates the rollout's first look."""
@@ -234,6 +285,7 @@ class Session:
             self._answered, self._starved = time.monotonic(), None
 
     def _state(self, state: State) -> Reply:
+        state = self._motion.felt(state)
         reply = {
             "time": round(state.time - self._started, 6),
             "position": state.position,

@@ -69,10 +69,19 @@ def load_task(name: str, settings: list[str] | None = None, say: str | None = No
     return Task(_validated(Brief, brief, name), task.tool, task.cell, conditions)
 
 
-def load_cell(name: str, tool: str) -> CellConfig:
-    fields = _read_yaml(share() / "config" / "cells" / "twin.yaml")
+def with_defaults(cell: dict[str, Any]) -> dict[str, Any]:
+    """A cell's file says only what differs, and a stored run only what its release knew of."""
+    defaults = _read_yaml(share() / "config" / "cells" / "twin.yaml")
     tools = sorted((share() / "config" / "tools").glob("*.yaml"))
-    fields["tools"] = {file.stem: _read_yaml(file) for file in tools}
+    defaults["tools"] = {file.stem: _read_yaml(file) for file in tools}
+    fields = _merged(defaults, cell)
+    if str(cell.get("wrist_camera", "")).lower() in ("none", "false"):
+        fields["wrist_camera"] = None
+    return fields
+
+
+def load_cell(name: str, tool: str) -> CellConfig:
+    given: dict[str, Any] = {}
     if name != "twin":
         built_in = share() / "config" / "cells" / f"{name}.yaml"
         given = _read_yaml(
@@ -83,8 +92,7 @@ def load_cell(name: str, tool: str) -> CellConfig:
                 f"{name} does not say `kind: twin`. A real cell is refused: forca cannot yet ask a "
                 "person to approve each program before it moves."
             )
-        fields = _merged(fields, given | {"kind": "twin"})
-    return _validated(CellConfig, fields | {"mounted": tool}, name)
+    return _validated(CellConfig, with_defaults(given | {"kind": "twin", "mounted": tool}), name)
 
 
 def load_program(path: Path) -> str:

@@ -2,10 +2,13 @@
 
 import os
 from pathlib import Path
+from typing import Any
+
+from pydantic import field_validator
 
 from forca_agent.assignment import Assignment, Budget
 from forca_agent.library.store import default_folder
-from forca_cli.files import load_cell, load_program, load_task
+from forca_cli.files import load_cell, load_program, load_task, with_defaults
 from forca_cli.twin.hidden import Hidden
 from forca_core.config import CellConfig, Strict
 from forca_core.errors import BadInput
@@ -24,6 +27,11 @@ class Setup(Strict):
     fast: bool = False
     out: Path = Path("runs")
     folder: Path | None = None
+
+    @field_validator("cell", mode="before")
+    @classmethod
+    def _from_any_release(cls, cell: Any) -> Any:
+        return with_defaults(cell) if isinstance(cell, dict) else cell
 
 
 def prepare(

@@ -1,13 +1,15 @@
-"""What a cell is. The graph, the lockstep twin and the dry run each implement it."""
+"""What a cell is. The graph, the lockstep twin and the rehearsal each implement it."""
 
 from pathlib import Path
 from typing import Protocol
 
+from forca_core.config import CameraName
 from forca_core.errors import Halt
 from forca_core.goals import (
     Arrived,
     Grasp,
     Grip,
+    Load,
     Move,
     Probe,
     Servo,
@@ -18,7 +20,9 @@ from forca_core.goals import (
     Tighten,
     Timing,
     Touch,
+    Travel,
 )
+from forca_core.pose import Array
 from forca_core.state import State
 from forca_core.vision.observation import Observation
 
@@ -28,8 +32,13 @@ class Body(Protocol):
 
     def sense(self) -> State: ...
 
-    def observe(self) -> Observation:
-        """Look, and tell the guard what is there."""
+    def observe(self, camera: CameraName = "fixed") -> Observation:
+        """Look. The robot, with its load, is left out."""
+
+    def heed(self, obstacles: Array, load: Load) -> None:
+        """Tell the guard what is around, and what the fingers carry."""
+
+    def travel(self, goal: Travel) -> Arrived: ...
 
     def move(self, goal: Move) -> Arrived: ...
 

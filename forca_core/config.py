@@ -4,6 +4,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
+from forca_core import vec
+from forca_core.kinematics import Chain
 from forca_core.vec import Quat, Vec
 
 PERIOD = 0.002
@@ -19,6 +21,9 @@ def _not_zero(values: tuple[float, ...]) -> tuple[float, ...]:
 Positive = Annotated[float, Field(gt=0)]
 Direction = Annotated[Vec, AfterValidator(_not_zero)]
 Orientation = Annotated[Quat, AfterValidator(_not_zero)]
+Sphere = tuple[float, float, float, Positive]
+"""x, y, z from the tool's tip, and radius."""
+CameraName = Literal["fixed", "wrist"]
 
 
 class Strict(BaseModel):
@@ -34,6 +39,12 @@ class Limits(Strict):
     approach_speed: Positive
     acceleration: Positive
     joint_speed: Positive
+
+
+class DiagnosticLimits(Strict):
+    force: Positive
+    torque: Positive
+    speed: Positive
 
 
 class StrikeLimits(Strict):
@@ -64,7 +75,7 @@ class Tool(Strict):
     length: Positive
     mass: Positive
     centre_of_mass: Vec
-    spheres: list[tuple[float, float, float, Positive]] = Field(min_length=1)
+    spheres: list[Sphere] = Field(min_length=1)
     fingers: tuple[float, float, Positive]
 
 
@@ -75,10 +86,17 @@ class Sensor(Strict):
     touch_force: Positive
 
 
-class Camera(Strict):
+class CameraPose(Strict):
     position: Vec
     quaternion: Orientation
     calibration_error: Positive
+
+
+class WristCamera(CameraPose):
+    housing: tuple[Positive, Positive, Positive]
+
+
+class Camera(CameraPose):
     frame_rate: Annotated[float, Field(gt=0, le=30)]
 
 
@@ -96,12 +114,16 @@ class CellConfig(Strict):
     network: Literal["loopback", "open"]
     paced: bool
     limits: Limits
+    diagnostics: DiagnosticLimits
     strike: StrikeLimits
     workspace: Workspace
     tools: dict[str, Tool]
     mounted: str
     sensor: Sensor
     camera: Camera
+    wrist_camera: WristCamera | None
+    segmenter: str
+    planner: Literal["ompl"]
     timeouts: Timeouts
 
     @model_validator(mode="after")
@@ -113,6 +135,24 @@ class CellConfig(Strict):
     @property
     def tool(self) -> Tool:
         return self.tools[self.mounted]
+
+    @property
+    def chain(self) -> Chain:
+        return Chain(self.tool.length)
+
+    @property
+    def spheres(self) -> list[Sphere]:
+        """They enclose all that the flange carries, but for the fingers."""
+        if (camera := self.wrist_camera) is None:
+            return self.tool.spheres
+        width, height, depth = camera.housing
+        right, _, ahead = vec.from_quaternion(camera.quaternion)
+        middle = vec.add_scaled(
+            vec.sub(camera.position, (0, 0, self.tool.length)), ahead, -depth / 2
+        )
+        radius = vec.norm((width / 3, height, depth)) / 2
+        along = [(*vec.add_scaled(middle, right, k * width / 3), radius) for k in (-1, 0, 1)]
+        return [*self.tool.spheres, *along]
 
 
 class Brief(Strict):

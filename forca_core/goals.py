@@ -6,9 +6,9 @@ The fields match those in `forca_msgs`; 0 stands for "the default".
 
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
-from forca_core.config import Direction, Orientation, Strict
+from forca_core.config import Direction, Orientation, Sphere, Strict
 from forca_core.vec import ZERO, Vec
 
 Amount = Annotated[float, Field(ge=0, le=1e6)]
@@ -25,6 +25,30 @@ class Move(Strict):
     turn: bool = False
     speed: Amount = 0.0
     max_force: Amount = 0.0
+
+
+class Travel(Strict):
+    """Along a path of the tip: position and quaternion, seven numbers for each close waypoint."""
+
+    poses: list[Component] = Field(min_length=14, max_length=7 * 5000)
+    speed: Amount = 0.0
+
+    @field_validator("poses")
+    @classmethod
+    def _whole(cls, poses: list[float]) -> list[float]:
+        if len(poses) % 7 or any(
+            max(map(abs, poses[i : i + 4])) < 0.1 for i in range(3, len(poses), 7)
+        ):
+            raise ValueError("each waypoint needs a position and a unit quaternion")
+        return poses
+
+
+class Load(Strict):
+    """What the fingers carry, in the tip's frame. `weight` is in newtons, and hangs at `centre`."""
+
+    spheres: list[Sphere] = Field(default=[], max_length=200)
+    weight: Annotated[float, Field(ge=0, le=100)] = 0.0
+    centre: Bounded = ZERO
 
 
 class Probe(Strict):

@@ -78,13 +78,20 @@ class Chain:
                 return joints
         return None
 
-    def segments(self, joints: Joints) -> list[tuple[Vec, Vec, float]]:
-        """The arm's outline as capsules: two ends and a radius."""
-        frames = self.frames(joints)
+    def corners(self, frames: list[Frame]) -> list[Vec]:
+        """The points at which the arm's middle line bends, from the base to the flange."""
         origins = [origin for origin, _ in frames]
         beside = vec.scale(frames[1][1][2], UPPER_ARM_OFFSET)
-        shoulder, elbow = vec.add(origins[1], beside), vec.add(origins[2], beside)
-        path = [*origins[:2], shoulder, elbow, *origins[2:7]]
+        return [
+            *origins[:2],
+            vec.add(origins[1], beside),
+            vec.add(origins[2], beside),
+            *origins[2:7],
+        ]
+
+    def segments(self, joints: Joints) -> list[tuple[Vec, Vec, float]]:
+        """The arm's outline as capsules: two ends and a radius."""
+        path = self.corners(self.frames(joints))
         radii = [self.links[index].radius for index in (0, 0, 1, 1, 2, 3, 4, 5)]
         return list(zip(path[:-1], path[1:], radii, strict=True))
 

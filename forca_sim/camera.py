@@ -1,4 +1,4 @@
-"""A fixed D455: rendered colour, and depth with the faults of a stereo camera."""
+"""The D455s: rendered colour, and depth with the faults of a stereo camera."""
 
 import atexit
 import math
@@ -11,6 +11,7 @@ import numpy as np
 from scipy import ndimage
 
 from forca_core import vec
+from forca_core.config import CameraName, CameraPose
 from forca_core.errors import BadInput
 from forca_core.pose import Array
 from forca_core.vision.observation import Intrinsics
@@ -28,7 +29,7 @@ HAND_EYE_TURN = (0.0005, 0.0015)
 
 
 class Camera:
-    """Draws any state of one world. It is not quite where the cell's file says."""
+    """Draws any state of one world. Neither camera is quite where the cell's file says."""
 
     def __init__(self, world: World) -> None:
         self._world = world
@@ -36,13 +37,15 @@ class Camera:
         self._data: Any = mujoco.MjData(model)
         self._shiny = [model.geom(name).id for name in world.scene.shiny]
         self._rng = world.rng("images")
-        self._place(world.rng("camera"))
+        self._place("fixed", world.config.camera, world.rng("camera"))
+        if world.config.wrist_camera:
+            self._place("wrist", world.config.wrist_camera, world.rng("wrist"))
         self._gl = _gl_context()
         with self._gl.as_current():
             self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
             mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
         self._scene, self._view = mujoco.MjvScene(model, 500), mujoco.MjvCamera()
-        self._view.type, self._view.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, 0
+        self._view.type = mujoco.mjtCamera.mjCAMERA_FIXED
         self._options = mujoco.MjvOption()
         self._options.sitegroup[:] = 0
 
@@ -51,31 +54,33 @@ class Camera:
             self._context.free()
 
     def color(self, snapshot: list[float]) -> Array:
-        self._pose(snapshot)
+        self._pose(snapshot, "fixed")
         return self._draw(None)
 
-    def color_and_depth(self, snapshot: list[float]) -> tuple[Array, Array]:
-        self._pose(snapshot)
+    def color_and_depth(
+        self, snapshot: list[float], name: CameraName = "fixed"
+    ) -> tuple[Array, Array]:
+        self._pose(snapshot, name)
         depth = np.empty((HEIGHT, WIDTH), np.float32)
         color = self._draw(depth)
         return color, self._degrade(self._metres(depth), self._shiny_pixels(depth))
 
-    def _place(self, rng: np.random.Generator) -> None:
+    def _place(self, name: CameraName, stated: CameraPose, rng: np.random.Generator) -> None:
         shift, turn = (
             vec.scale(vec.unit(vec.vec(rng.normal(size=3))), rng.uniform(*size))
             for size in (HAND_EYE_SHIFT, HAND_EYE_TURN)
         )
-        stated = self._world.config.camera
         right, down, ahead = vec.compose(
             vec.from_rotvec(turn), vec.from_quaternion(stated.quaternion)
         )
         x, y, z, w = vec.to_quaternion((right, vec.scale(down, -1), vec.scale(ahead, -1)))
-        camera = self._model.camera(0)
+        camera = self._model.camera(name)
         camera.pos, camera.quat = vec.add(stated.position, shift), (w, x, y, z)
         camera.fovy = math.degrees(2 * math.atan(HEIGHT / 2 / FOCAL_LENGTH))
 
-    def _pose(self, snapshot: list[float]) -> None:
+    def _pose(self, snapshot: list[float], name: CameraName) -> None:
         model, data = self._model, self._data
+        self._view.fixedcamid = model.camera(name).id
         mujoco.mj_setState(model, data, np.array(snapshot), _VISIBLE)
         self._world.scene.dress(model, data)
         mujoco.mj_kinematics(model, data)

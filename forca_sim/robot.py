@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from forca_core import vec
-from forca_core.config import Tool
+from forca_core.config import CellConfig, Tool, WristCamera
 from forca_core.kinematics import UPPER_ARM_OFFSET, UR5E, Link
 from forca_sim.scene import Contact, spaced
 
@@ -24,9 +24,9 @@ PADS = {"sponge": (0.022, 0.022, 0.014), "peeler": (0.015, 0.002, 0.003)}
 _GREY, _BLUE, _DARK = "0.72 0.74 0.76 1", "0.45 0.66 0.82 1", "0.16 0.17 0.19 1"
 
 
-def arm(tool_name: str, tool: Tool, rng: np.random.Generator) -> str:
+def arm(config: CellConfig, rng: np.random.Generator) -> str:
     """Each link's body sits in the DH frame before its joint; `tool` sits in the last."""
-    xml = _tool(tool_name, tool, _placed(UR5E[-1]), rng)
+    xml = _tool(config, _placed(UR5E[-1]), rng)
     for index in reversed(range(len(UR5E))):
         link = UR5E[index]
         place = _placed(UR5E[index - 1]) if index else 'euler="0 0 3.141592653589793"'
@@ -83,7 +83,8 @@ def _link_geoms(index: int, link: Link) -> str:
     return xml
 
 
-def _tool(name: str, tool: Tool, place: str, rng: np.random.Generator) -> str:
+def _tool(config: CellConfig, place: str, rng: np.random.Generator) -> str:
+    name, tool = config.mounted, config.tool
     # The cell's file is a little off, as a measured payload is.
     mass = tool.mass * rng.uniform(0.99, 1.01)
     centre = vec.add(tool.centre_of_mass, vec.vec(rng.uniform(-0.001, 0.001, 3)))
@@ -106,7 +107,17 @@ def _tool(name: str, tool: Tool, place: str, rng: np.random.Generator) -> str:
       <site name="flange"/><site name="tip" pos="0 0 {tool.length}"/>
       <geom type="cylinder" fromto="0 0 -0.03 0 0 0.033" size="0.036" rgba="{_GREY}" class="robot"/>
       <geom name="palm" type="box" size="0.073 0.025 0.036" pos="0 0 0.069" rgba="{_DARK}" class="robot"/>
-      {_attachment(name, tool)}{fingers}</body>"""
+      {_attachment(name, tool)}{_camera(config.wrist_camera)}{fingers}</body>"""
+
+
+def _camera(camera: WristCamera | None) -> str:
+    if camera is None:
+        return ""
+    x, y, z, w = camera.quaternion
+    ahead, half = vec.from_quaternion(camera.quaternion)[2], vec.scale(camera.housing, 0.5)
+    return f"""<camera name="wrist"/>
+      <geom type="box" size="{spaced(half)}" pos="{spaced(vec.add_scaled(camera.position, ahead, -half[2]))}"
+            quat="{w} {x} {y} {z}" rgba="{_GREY}" class="robot"/>"""
 
 
 def _attachment(name: str, tool: Tool) -> str:

@@ -71,6 +71,7 @@ class Twin:
         """Start an episode: the same hidden physics, with new noise and a new start pose."""
         world, model, data = self.world, self.model, self.data
         self.episode += 1
+        self._scored: tuple[Trace, bool | None] | None = None
         mujoco.mj_resetData(model, data)
         pose = world.scene.start(model, data, world.rng("episode", self.episode))
         rotation = vec.from_quaternion(pose.quaternion)
@@ -132,10 +133,19 @@ class Twin:
         self._trace = Trace()
 
     def end_scoring(self) -> dict[str, Any]:
-        """The scorer's view of the rollout. It goes to the user, and nowhere else."""
+        """The scorer's view of the rollout. It goes to the user, and nowhere else.
+
+        Whatever runs after it, before a reset, is a diagnostic, and can only undo its success.
+        """
         trace, self._trace = self._trace or Trace(), None
         peak = float(trace.columns()[1].max(initial=0.0))
-        return self.world.scene.score(trace) | {"peak_force": peak}
+        if self._scored:
+            scored, succeeded = self._scored
+            undone = bool(succeeded and not self.world.scene.score(scored)["success"])
+            return {"undone": undone, "peak_force": peak}
+        truth = self.world.scene.score(trace)
+        self._scored = (trace, truth["success"])
+        return truth | {"peak_force": peak}
 
     def _drifted(self) -> Array:
         return self._drift * (1 - math.exp(-self.ticks * PERIOD * DRIFT_RATE / DRIFT_LIMIT))

@@ -15,7 +15,7 @@ IMAGE_SIZE = (848, 480)
 IMPEDANCE = 0.01
 """So low that a contact is a plain spring, which slides without chatter."""
 
-_STREAMS = ("conditions", "scene", "robot", "camera", "episode", "noise", "images")
+_STREAMS = ("conditions", "scene", "robot", "camera", "episode", "noise", "images", "wrist")
 
 
 class World:
@@ -61,10 +61,10 @@ class World:
           {self.scene.assets()}
           <worldbody>
             <light directional="true" dir="0.35 0.2 -1" diffuse="0.45 0.45 0.45" castshadow="false"/>
-            <camera name="camera"/>
+            <camera name="fixed"/>
             <geom name="table" type="plane" size="0.9 0.8 1" pos="0.5 0 0" rgba="0.6 0.62 0.6 1"
                   class="fixed"/>
-            {robot.arm(self.config.mounted, self.config.tool, self.robot_rng)}
+            {robot.arm(self.config, self.robot_rng)}
             {self.scene.bodies()}
           </worldbody>
           <contact>{pairs}</contact>

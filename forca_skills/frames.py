@@ -1,11 +1,11 @@
 """The tf tree: what forca adds to it, and what the twin publishes in the drivers' place."""
 
 from forca_core import vec
-from forca_core.config import CellConfig
+from forca_core.config import CameraPose, CellConfig
 from forca_core.kinematics import BASE, UR5E
 from forca_core.state import Joints
 from forca_core.vec import IDENTITY, ZERO, Rot, Vec
-from forca_skills.wire import CAMERA_FRAME, SENSOR_FRAME, WORLD, Transform
+from forca_skills.wire import CAMERA_FRAME, CAMERA_FRAMES, SENSOR_FRAME, WORLD, Transform
 
 R_LINK_OPTICAL: Rot = ((0.0, -1.0, 0.0), (0.0, 0.0, -1.0), (1.0, 0.0, 0.0))
 P_LINK_OPTICAL: Vec = (0.0, -0.059, 0.0)
@@ -25,19 +25,24 @@ DRIVERS_STATIC: list[Transform] = [
     (LINKS[-1], "tool0", ZERO, IDENTITY),
     ("tool0", SENSOR_FRAME, ZERO, IDENTITY),
     ("camera_link", CAMERA_FRAME, P_LINK_OPTICAL, R_LINK_OPTICAL),
+    ("wrist_camera_link", CAMERA_FRAMES["wrist"], P_LINK_OPTICAL, R_LINK_OPTICAL),
 ]
 
 
 def cell_static(config: CellConfig) -> list[Transform]:
-    """The camera hangs from `camera_link`: its optical frame already has the driver as a parent."""
-    R_W_link = vec.compose(
-        vec.from_quaternion(config.camera.quaternion), vec.transpose(R_LINK_OPTICAL)
-    )
-    p_W_link = vec.sub(config.camera.position, vec.rotate(R_W_link, P_LINK_OPTICAL))
-    return [
+    links = [
         ("tool0", "tool_tip", (0.0, 0.0, config.tool.length), IDENTITY),
-        (WORLD, "camera_link", p_W_link, R_W_link),
+        _mount(WORLD, "camera_link", config.camera),
     ]
+    if config.wrist_camera:
+        links.append(_mount("tool0", "wrist_camera_link", config.wrist_camera))
+    return links
+
+
+def _mount(parent: str, link: str, camera: CameraPose) -> Transform:
+    """A camera hangs from its link: its optical frame already has the driver as a parent."""
+    R_link = vec.compose(vec.from_quaternion(camera.quaternion), vec.transpose(R_LINK_OPTICAL))
+    return parent, link, vec.sub(camera.position, vec.rotate(R_link, P_LINK_OPTICAL)), R_link
 
 
 def arm_links(joints: Joints) -> list[Transform]:

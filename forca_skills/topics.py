@@ -84,6 +84,20 @@ WRIST_DEPTH_PNG = Topic(
     "/recorded/wrist_camera/depth/compressed",
 )
 
+
+class CameraTopics(NamedTuple):
+    color: Topic
+    depth: Topic
+    info: Topic
+    jpeg: Topic
+    depth_png: Topic
+
+
+CAMERAS = {
+    "fixed": CameraTopics(COLOR, DEPTH, COLOR_INFO, JPEG, DEPTH_PNG),
+    "wrist": CameraTopics(WRIST_COLOR, WRIST_DEPTH, WRIST_INFO, WRIST_JPEG, WRIST_DEPTH_PNG),
+}
+
 # Only in bags.
 WRENCH = Topic("", _WRENCH, "stream", "/recorded/wrench")
 TOOL_POSE = Topic("", "geometry_msgs/msg/PoseStamped", "stream", "/recorded/tool_pose")
@@ -92,6 +106,7 @@ SOURCE = Topic("", "std_msgs/msg/String", "latched", "/recorded/program")
 ZERO = Endpoint("/forca/ft_monitor/zero", "forca_msgs/srv/Zero")
 OBSERVE = Endpoint("/forca/perception/observe", "forca_msgs/srv/Observe")
 MOVE = Endpoint("/forca/skills/move", "forca_msgs/action/Move")
+TRAVEL = Endpoint("/forca/skills/travel", "forca_msgs/action/Travel")
 PROBE = Endpoint("/forca/skills/probe", "forca_msgs/action/Probe")
 STRIKE = Endpoint("/forca/skills/strike", "forca_msgs/action/Strike")
 SERVO = Endpoint("/forca/skills/servo", "forca_msgs/action/Servo")

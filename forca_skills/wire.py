@@ -14,6 +14,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from forca_core import vec
+from forca_core.config import CameraName
 from forca_core.goals import Grasp, Setpoint
 from forca_core.kinematics import JOINT_NAMES
 from forca_core.pose import Array
@@ -23,6 +24,7 @@ from forca_skills.share import share
 
 WORLD = "world"
 CAMERA_FRAME = "camera_color_optical_frame"
+CAMERA_FRAMES = {"fixed": CAMERA_FRAME, "wrist": f"wrist_{CAMERA_FRAME}"}
 SENSOR_FRAME = "tool0_controller"
 
 _CDR = b"\x00\x01\x00\x00"
@@ -166,10 +168,10 @@ def read_event(data: bytes) -> Event:
     return Event(stamp_ns(data) * 1e-9, message.kind, message.text, message.line)
 
 
-def image(time: float, pixels: Array) -> bytes:
+def image(time: float, pixels: Array, camera: CameraName = "fixed") -> bytes:
     height, width = pixels.shape[:2]
     encoding, data = "rgb8" if pixels.ndim == 3 else "16UC1", pixels.reshape(-1).view(np.uint8)
-    header = _header(time, CAMERA_FRAME)
+    header = _header(time, CAMERA_FRAMES[camera])
     return _encode(
         "sensor_msgs/msg/Image", header, height, width, encoding, 0, len(data) // height, data
     )
@@ -185,17 +187,19 @@ def read_image(data: bytes) -> Array:
     raise ValueError(f"The camera sends {message.encoding}; forca needs rgb8 and 16UC1.")
 
 
-def compressed(time: float, kind: str, data: bytes) -> bytes:
-    header = _header(time, CAMERA_FRAME)
+def compressed(time: float, kind: str, data: bytes, camera: CameraName = "fixed") -> bytes:
+    header = _header(time, CAMERA_FRAMES[camera])
     return _encode("sensor_msgs/msg/CompressedImage", header, kind, np.frombuffer(data, np.uint8))
 
 
-def camera_info(time: float, shape: Sequence[int], intrinsics: Intrinsics) -> bytes:
+def camera_info(
+    time: float, shape: Sequence[int], intrinsics: Intrinsics, camera: CameraName = "fixed"
+) -> bytes:
     fx, fy, cx, cy = intrinsics
     projection = np.array([[fx, 0, cx, 0], [0, fy, cy, 0], [0, 0, 1, 0]])
     matrices = (np.zeros(5), projection[:, :3].ravel(), np.eye(3).ravel(), projection.ravel())
     whole = _new("sensor_msgs/msg/RegionOfInterest", 0, 0, 0, 0, False)
-    header = _header(time, CAMERA_FRAME)
+    header = _header(time, CAMERA_FRAMES[camera])
     return _encode(
         "sensor_msgs/msg/CameraInfo", header, *shape[:2], "plumb_bob", *matrices, 0, 0, whole
     )

@@ -8,7 +8,7 @@ from helpers import assert_still_and_unloaded
 from forca_agent.recording.reader import read_bag
 from forca_core.config import PERIOD
 from forca_core.errors import Halt
-from forca_core.goals import Servo, Setpoint
+from forca_core.goals import Load, Servo, Setpoint
 from forca_core.state import Problem
 
 DIVE = "def run(robot):\n    for tick in robot.servo():\n        tick.command(velocity={})"
@@ -153,8 +153,9 @@ def rising(bench):
     """The controller alone, in the middle of a servo loop."""
     cell = bench("drawer").cell
     cell.reset()
-    cell.observe()
+    seen = cell.observe()
     cell.begin(90)
+    cell.heed(seen.obstacles, Load())
     cell.start_servo(Servo(rate=100))
     for _ in range(40):
         state = cell.servo(Setpoint(velocity=(0, 0, 0.1)))

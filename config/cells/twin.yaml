@@ -15,6 +15,11 @@ limits:
   acceleration: 0.8      # m/s²
   joint_speed: 2.0       # rad/s
 
+diagnostics:             # a diagnostic program keeps to these too
+  force: 12.0
+  torque: 4.0
+  speed: 0.15
+
 strike:                  # the guard's only exemption; 50 ms after impact the limits hold again
   allowed: false
   speed: 1.0             # m/s
@@ -38,6 +43,15 @@ camera:                   # the colour camera's optical frame in `world`
   quaternion: [-0.8668, 0.27077, -0.12485, 0.39968]
   calibration_error: 0.003
   frame_rate: 2.0         # of the twin's camera on the graph
+
+wrist_camera:             # its optical frame in `tool0`; `wrist_camera: none` if there is none
+  position: [0.0, -0.06, 0.043]
+  quaternion: [0.0, 0.0, 0.0, 1.0]
+  calibration_error: 0.003
+  housing: [0.124, 0.029, 0.026]  # behind the lens, along the optical x, y and z
+
+segmenter: geometry       # or a SAM model's name or folder, such as facebook/sam2.1-hiera-large
+planner: ompl
 
 timeouts:                 # seconds
   pause: 0.03             # without a state, a setpoint or the runner, the arm brakes

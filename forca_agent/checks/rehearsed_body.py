@@ -1,10 +1,11 @@
 """A body that only works out where it would be, in a scene rebuilt from the camera's data."""
 
 import threading
+from functools import cached_property
 
 from forca_agent.checks.rebuilt_scene import RebuiltScene
 from forca_core import vec
-from forca_core.config import PERIOD, CellConfig
+from forca_core.config import PERIOD, CameraName, CellConfig
 from forca_core.control.arm import Arm
 from forca_core.control.controller import out_of_time
 from forca_core.control.guard import Guard
@@ -13,6 +14,7 @@ from forca_core.goals import (
     Arrived,
     Grasp,
     Grip,
+    Load,
     Move,
     Probe,
     Servo,
@@ -21,12 +23,16 @@ from forca_core.goals import (
     Struck,
     Tighten,
     Touch,
+    Travel,
 )
+from forca_core.pose import Array
 from forca_core.skills.move import destination
 from forca_core.skills.strike import travel
+from forca_core.skills.travel import waypoints
 from forca_core.state import State
 from forca_core.vec import ZERO, Rot, Vec
 from forca_core.vision.observation import Observation
+from forca_core.vision.perceiver import camera_pose
 
 GUESSED_STIFFNESS = 5000.0
 GUESSED_WIDTH = 0.012
@@ -64,7 +70,7 @@ class RehearsedBody:
     ) -> None:
         self._arm, self._guard = Arm(config, state.joints), Guard(config)
         self._start = self._arm.position
-        self._scene = RebuiltScene(seen.obstacles, config.tool)
+        self._config, self._obstacles = config, seen.obstacles
         self._fingers, self._seen, self._time_limit, self._cancel = (
             fingers,
             seen,
@@ -102,11 +108,28 @@ class RehearsedBody:
             touching,
         )
 
-    def observe(self) -> Observation:
+    def observe(self, camera: CameraName = "fixed") -> Observation:
         self._pass(PERIOD)
-        if self._arm.position != self._start:
-            self._guess("A later look was answered with the first picture.")
+        camera_pose(self._config, camera, self._arm.joints)
+        if self._arm.position != self._start or camera != "fixed":
+            self._guess("A later look was answered with the fixed camera's first picture.")
         return self._seen
+
+    def heed(self, obstacles: Array, load: Load) -> None:
+        self._obstacles = obstacles
+        self._disturbed |= bool(load.spheres)
+        vars(self).pop("_scene", None)
+
+    @cached_property
+    def _scene(self) -> RebuiltScene:
+        return RebuiltScene(self._obstacles, self._config.tool)
+
+    def travel(self, goal: Travel) -> Arrived:
+        for frame in waypoints(goal)[::-3][::-1]:
+            self._calls -= 1
+            self._go(*frame, goal.speed or self._guard.limits.speed)
+        self._force = ZERO
+        return Arrived(position=self._arm.position)
 
     def move(self, goal: Move) -> Arrived:
         self._allow_force("max_force", goal.max_force)
@@ -128,7 +151,8 @@ class RehearsedBody:
                 f"This move may take the tool {what}; that is within the doubt.", self._line
             )
         self._go(*end, goal.speed or self._guard.limits.speed)
-        self._force = self._scene.push(end[0]) if goal.max_force else ZERO
+        pushes = goal.max_force and not self._fingers.holding
+        self._force = self._scene.push(end[0]) if pushes else ZERO
         return Arrived(position=self._arm.position)
 
     def probe(self, goal: Probe) -> Touch:
@@ -256,7 +280,7 @@ class RehearsedBody:
 
     def _go(self, position: Vec, rotation: Rot, speed: float) -> None:
         try:
-            joints = self._arm.plan(position, rotation)
+            joints = self._arm.line(position, rotation)[-1]
         except OutOfBounds as refusal:
             if refusal.excess > self._doubt + 0.05:
                 self.certain = refusal

@@ -72,7 +72,9 @@ def _data(bag: Path, force: bool) -> tuple[dict[str, Any], dict[str, Array]]:
         "image_bytes": np.frombuffer(b"".join(jpeg for _, jpeg in recording.images), np.uint8),
     }
     events = [
-        e for e in recording.events if e.kind != "begin" and (force or e.kind not in FORCE_KINDS)
+        e
+        for e in recording.events
+        if e.kind not in ("begin", "path") and (force or e.kind not in FORCE_KINDS)
     ]
     events = events if force else [e._replace(text=without_readings(e.text)) for e in events]
     return {"events": events}, arrays

@@ -20,7 +20,7 @@ MAX_TIMELINE = 9000
 MAX_RESULT = 2000
 MAX_ESTIMATES = 14
 CLOSE_UPS = 6
-UNTOLD = ("begin", "stroke", "end", "touch", "release")
+UNTOLD = ("begin", "path", "stroke", "end", "touch", "release")
 LABELS = {"call": "", "result": "  -> ", "stroke_end": "  -> loop ends "}
 BY_INTEREST = ("stopped", "failed", "overload", "slip", "end stop", "loss", "stall", "touch")
 

@@ -52,6 +52,7 @@ class RecorderNode(GraphNode):
         self._lock = threading.Lock()
         self._ended = threading.Event()
         self._now = self._wall_to_robot = 0
+        self._config = settings.cell
         self._patience = settings.cell.timeouts.runner
         wire.typestore()
         self.serve(topics.RECORD, self._record)
@@ -74,7 +75,9 @@ class RecorderNode(GraphNode):
         with self._lock:
             self._ended.clear()
             try:
-                self._bag = BagWriter(Path(request["folder"]), request["source"], self._now)
+                self._bag = BagWriter(
+                    Path(request["folder"]), request["source"], self._now, self._config
+                )
             except OSError as error:
                 raise Halt("fault", f"The bag cannot be written: {error}.") from None
             for data in self._static:

@@ -13,6 +13,7 @@ import yaml
 from foxglove.mcap import MCAPWriteOptions
 
 from forca_core import vec
+from forca_core.config import CellConfig
 from forca_core.goals import Summary
 from forca_core.metrics import Trace, measure, strokes
 from forca_core.state import Event, State
@@ -69,8 +70,9 @@ class _Stream:
 
 
 class BagWriter:
-    def __init__(self, folder: Path, source: str, ns: int) -> None:
+    def __init__(self, folder: Path, source: str, ns: int, config: CellConfig) -> None:
         folder.mkdir(parents=True)
+        self._config = config
         self._folder, self._context = folder, foxglove.Context()
         # Without seeking, only whole chunks reach the file, so a killed one still reads.
         options = MCAPWriteOptions(

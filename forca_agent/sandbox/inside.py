@@ -59,10 +59,14 @@ def serve(work: Callable[[Channel], None], *packages: str) -> None:
     os._exit(0)
 
 
+def die_with_parent() -> None:
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
 def _lock_in(cpu_seconds: int, packages: Iterable[str]) -> None:
     from forca_agent.sandbox.confine import confine  # noqa: PLC0415  Its failure must be reported.
 
-    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    die_with_parent()
     ctypes.CDLL("libstdc++.so.6")  # For scipy.
     for name in SHARED_LIBRARY_USERS:
         with contextlib.suppress(ImportError):

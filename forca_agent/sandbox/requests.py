@@ -12,14 +12,26 @@ class Request(Strict):
 
 
 class Bare(Request):
-    call: Literal["ready", "sense", "fingers", "observe", "zero", "end_servo"]
+    call: Literal["ready", "sense", "fingers", "weigh", "wrist_camera", "zero", "end_servo"]
 
 
 class WithGoal(Request):
     """The goal is validated on its own, so that a bad number is an error that the program sees."""
 
     model_config = ConfigDict(allow_inf_nan=True)
-    call: Literal["move", "probe", "strike", "grip", "tighten", "servo"]
+    call: Literal[
+        "move",
+        "probe",
+        "strike",
+        "grip",
+        "tighten",
+        "servo",
+        "observe",
+        "segment",
+        "grasps",
+        "carry",
+        "clearance",
+    ]
     goal: dict[str, Any]
     setpoint: dict[str, Any] | None = None
 

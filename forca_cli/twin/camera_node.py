@@ -1,6 +1,7 @@
-"""The twin's camera, in the place of realsense2_camera. Rendering is dear, so it has its own process."""
+"""The twin's cameras, in the place of realsense2_camera. Rendering is dear, so it has its own process."""
 
 from forca_cli.twin.hidden import SNAPSHOTS, Snapshot, TwinSettings
+from forca_core.config import CameraName
 from forca_sim.camera import INTRINSICS, Camera
 from forca_sim.world import World
 from forca_skills import topics, wire
@@ -14,8 +15,15 @@ class TwinCameraNode(GraphNode):
         self._seed = settings.hidden.seed
         self._camera = self._open()
         self._snapshots = self.inbox(SNAPSHOTS, raw=False)
-        self._color, self._depth = self.publisher(topics.COLOR), self.publisher(topics.DEPTH)
-        self._infos = [self.publisher(topics.COLOR_INFO), self.publisher(topics.DEPTH_INFO)]
+        self._names: list[CameraName] = (
+            ["fixed", "wrist"] if settings.cell.wrist_camera else ["fixed"]
+        )
+        self._publish = {
+            topic: self.publisher(topic)
+            for name in self._names
+            for topic in topics.CAMERAS[name][:3]
+        }
+        self._depth_info = self.publisher(topics.DEPTH_INFO)
 
     def run(self) -> None:
         while not self.stopping.is_set():
@@ -33,8 +41,13 @@ class TwinCameraNode(GraphNode):
             self._camera.close()
             self._seed = view.seed
             self._camera = self._open()
-        color, depth = self._camera.color_and_depth(view.state)
-        for publish in self._infos:
-            publish(wire.camera_info(view.time, depth.shape, INTRINSICS))
-        self._color(wire.image(view.time, color))
-        self._depth(wire.image(view.time, depth))
+        for name in self._names:
+            colors, depths, infos, *_ = topics.CAMERAS[name]
+            if name == "wrist" and not self.node.count_subscribers(colors.name):
+                continue
+            color, depth = self._camera.color_and_depth(view.state, name)
+            self._publish[infos](info := wire.camera_info(view.time, depth.shape, INTRINSICS, name))
+            if name == "fixed":
+                self._depth_info(info)
+            self._publish[colors](wire.image(view.time, color, name))
+            self._publish[depths](wire.image(view.time, depth, name))

@@ -5,13 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from forca_agent.recording.writer import BagWriter
-from forca_core.config import PERIOD
+from forca_core.config import PERIOD, CameraName
 from forca_core.control.controller import Controller, SkillGoal
 from forca_core.errors import Halt, Rejected
 from forca_core.goals import (
     Arrived,
     Grasp,
     Grip,
+    Load,
     Move,
     Probe,
     Servo,
@@ -22,11 +23,13 @@ from forca_core.goals import (
     Tighten,
     Timing,
     Touch,
+    Travel,
 )
 from forca_core.monitor import SETTLE_SECONDS, Monitor
+from forca_core.pose import Array
 from forca_core.state import Event, Joints, State
 from forca_core.vision.observation import Frame, Observation
-from forca_core.vision.perceiver import Perceiver
+from forca_core.vision.perceiver import Perceiver, camera_pose
 from forca_sim.camera import INTRINSICS, Camera, snapshot
 from forca_sim.twin import Twin
 from forca_sim.world import World
@@ -51,7 +54,7 @@ class LockstepCell:
         self.twin, self._camera = Twin(world), Camera(world)
         self._monitor, self._controller = Monitor(world.config), Controller(world.config)
         self._perceiver = Perceiver(world.config)
-        self._gripper = GripperDriver()
+        self._gripper, self._load = GripperDriver(), Load()
         self.twin.gripper.connect()
         wire.typestore()  # Part of start-up, not of the first rollout.
         self._bag: BagWriter | None = None
@@ -68,7 +71,7 @@ class LockstepCell:
 
     def reset(self) -> None:
         self.twin.reset()
-        self._perceiver.forget()
+        self._load = Load()
         try:
             self.zero(known_free=True)
         except Rejected as refusal:
@@ -77,7 +80,7 @@ class LockstepCell:
 
     def open_bag(self, folder: Path, source: str) -> None:
         now = self._state.time
-        self._folder, self._bag = folder, BagWriter(folder, source, wire.to_ns(now))
+        self._folder, self._bag = folder, BagWriter(folder, source, wire.to_ns(now), self._config)
         static = frames.DRIVERS_STATIC + frames.cell_static(self._config)
         self._record(topics.TF_STATIC, wire.transforms(now, static))
 
@@ -121,19 +124,27 @@ class LockstepCell:
             self._tick()
         return self._state
 
-    def observe(self) -> Observation:
-        color, depth = self._camera.color_and_depth(snapshot(self.twin.model, self.twin.data))
-        now = self._state.time
+    def observe(self, camera: CameraName = "fixed") -> Observation:
+        now, joints = self._state.time, self._state.joints
+        camera_pose(self._config, camera, joints)  # Refuses a camera that is not there.
+        color, depth = self._camera.color_and_depth(
+            snapshot(self.twin.model, self.twin.data), camera
+        )
         if self._bag:
-            self._picture(color)
-            self._record(
-                topics.DEPTH_PNG, wire.compressed(now, images.DEPTH_PNG, images.to_png(depth))
-            )
-        frame = Frame(now, color, depth, INTRINSICS)
-        seen = self._perceiver.perceive(frame, self._state.joints, self._gripper.grasp.width)
-        self._controller.guard.governor.see(seen.obstacles)
+            self._picture(color, camera)
+            png = wire.compressed(now, images.DEPTH_PNG, images.to_png(depth), camera)
+            self._record(topics.CAMERAS[camera].depth_png, png)
+        frame, width = Frame(now, color, depth, INTRINSICS), self._gripper.grasp.width
+        seen = self._perceiver.perceive(frame, camera, joints, width, self._load.spheres)
         self._run(FRAME)
         return seen
+
+    def heed(self, obstacles: Array, load: Load) -> None:
+        self._load = load
+        self._controller.heed(obstacles, load)
+
+    def travel(self, goal: Travel) -> Arrived:
+        return self._perform(goal)
 
     def move(self, goal: Move) -> Arrived:
         return self._perform(goal)
@@ -271,14 +282,15 @@ class LockstepCell:
         if self._state.time - self._pictured > PICTURE_GAP:
             self._picture()
 
-    def _picture(self, color: Any = None) -> None:
+    def _picture(self, color: Any = None, camera: CameraName = "fixed") -> None:
         if not self._bag:
             return
         if color is None:
             color = self._camera.color(snapshot(self.twin.model, self.twin.data))
-        now = self._pictured = self._state.time
-        self._record(topics.JPEG, wire.compressed(now, images.JPEG, images.to_jpeg(color)))
-        self._record(topics.COLOR_INFO, wire.camera_info(now, color.shape, INTRINSICS))
+        now, feed = self._state.time, topics.CAMERAS[camera]
+        self._pictured = now if camera == "fixed" else self._pictured
+        self._record(feed.jpeg, wire.compressed(now, images.JPEG, images.to_jpeg(color), camera))
+        self._record(feed.info, wire.camera_info(now, color.shape, INTRINSICS, camera))
 
     def _record(self, topic: topics.Topic, data: bytes) -> None:
         if self._bag:

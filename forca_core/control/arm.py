@@ -26,7 +26,7 @@ class Arm:
     """The commanded pose and velocity of the tool. The real one follows about `lag` later."""
 
     def __init__(self, config: CellConfig, joints: Joints) -> None:
-        self._chain = Chain(config.tool.length)
+        self._chain = config.chain
         self._config = config
         self._lag_sums = (NOMINAL_LAG * LAG_PRIOR, LAG_PRIOR)
         self.seat(joints)
@@ -37,7 +37,7 @@ class Arm:
         frames = self._chain.frames(joints)
         self.position, self.rotation = frames[-1]
         self._inverse, self._swept = inverse_jacobian(frames), 0.0
-        self._last_room = self._room(joints, frames)[0]
+        self._last_room = room(self._chain, joints, frames)[0]
         self.linear = self.angular = ZERO
 
     @property
@@ -84,15 +84,15 @@ class Arm:
     def _correct(self, joints: Joints, position: Vec, rotation: Rot) -> Joints:
         """Check the pose, renew the Jacobian, and take out the micrometres that the old one left."""
         frames = self._chain.frames(joints)
-        room, cause = self._room(joints, frames)
+        left, cause = room(self._chain, joints, frames)
         # A pose that is already too close may still be left.
-        if room < min(0.0, self._last_room):
+        if left < min(0.0, self._last_room):
             raise Halt("stopped", f"At {vec.show(position)} {cause}.", relieve=True)
-        self._inverse, self._last_room, self._swept = inverse_jacobian(frames), room, 0.0
+        self._inverse, self._last_room, self._swept = inverse_jacobian(frames), left, 0.0
         return tuple((joints + self._inverse @ pose_error(frames[-1], position, rotation)).tolist())
 
-    def plan(self, position: Vec, rotation: Rot) -> Joints:
-        """The joints at the end of a straight move. Raises `OutOfBounds` if there is no such move."""
+    def line(self, position: Vec, rotation: Rot) -> list[Joints]:
+        """The joints along a straight move. Raises `OutOfBounds` if there is no such move."""
         space = self._config.workspace
         if (excess := space.excess(position)) > 0:
             raise OutOfBounds(
@@ -102,16 +102,16 @@ class Arm:
             )
         shift, turn = vec.sub(position, self.position), vec.turn_between(self.rotation, rotation)
         steps = 1 + int(max(vec.norm(shift), 0.2 * vec.norm(turn)) / PATH_STEP)
-        joints = self.joints
+        line = [joints := self.joints]
         least = min(0.0, self._last_room)
         for step in range(1, steps + 1):
             waypoint, facing = self._ahead(shift, turn, step / steps)
             solved = self._chain.solve(joints, waypoint, facing)
             cause = "the tool is out of the arm's reach"
             if solved is not None and math.dist(solved, joints) < 1.0:
-                joints = solved
-                room, cause = self._room(joints, self._chain.frames(joints))
-                if room >= least:
+                line.append(joints := solved)
+                left, cause = room(self._chain, joints, self._chain.frames(joints))
+                if left >= least:
                     continue
             raise OutOfBounds(
                 f"The straight path to {vec.show(position)} is not reachable: at "
@@ -119,7 +119,7 @@ class Arm:
                 "of a waypoint.",
                 math.dist(waypoint, position),
             )
-        return joints
+        return line
 
     def _ahead(self, linear: Vec, angular: Vec, time: float) -> Frame:
         position = vec.add_scaled(self.position, linear, time)
@@ -127,17 +127,18 @@ class Arm:
             return position, self.rotation
         return position, vec.compose(vec.from_rotvec(vec.scale(angular, time)), self.rotation)
 
-    def _room(self, joints: Joints, frames: list[Frame]) -> tuple[float, str]:
-        """The least margin that this pose leaves, negative if none, and what it is to."""
-        links = self._chain.links
-        wrist, flange, tip = frames[5][0], frames[6][0], frames[7][0]
-        travel = min([link.limit - abs(q) for link, q in zip(links, joints, strict=True)])
-        lowest = min(frames[2][0][2], frames[3][0][2], frames[4][0][2], wrist[2], flange[2])
-        inmost = min([math.hypot(x, y) for x, y, _ in (wrist, flange, tip)])
-        return min(
-            (travel - JOINT_MARGIN, "a joint reaches the end of its range"),
-            (abs(math.sin(joints[2])) - SINGULAR_SINE, "the elbow is fully stretched or folded"),
-            (abs(math.sin(joints[4])) - SINGULAR_SINE, "the wrist is at its singularity"),
-            (lowest - TABLE_HEIGHT - links[1].radius, "the arm would hit the table"),
-            (inmost - BASE_CLEARANCE, "the tool is too close to the arm's own base"),
-        )
+
+def room(chain: Chain, joints: Joints, frames: list[Frame]) -> tuple[float, str]:
+    """The least margin that this pose leaves, negative if none, and what it is to."""
+    links = chain.links
+    wrist, flange, tip = frames[5][0], frames[6][0], frames[7][0]
+    travel = min([link.limit - abs(q) for link, q in zip(links, joints, strict=True)])
+    lowest = min(frames[2][0][2], frames[3][0][2], frames[4][0][2], wrist[2], flange[2])
+    inmost = min([math.hypot(x, y) for x, y, _ in (wrist, flange, tip)])
+    return min(
+        (travel - JOINT_MARGIN, "a joint reaches the end of its range"),
+        (abs(math.sin(joints[2])) - SINGULAR_SINE, "the elbow is fully stretched or folded"),
+        (abs(math.sin(joints[4])) - SINGULAR_SINE, "the wrist is at its singularity"),
+        (lowest - TABLE_HEIGHT - links[1].radius, "the arm would hit the table"),
+        (inmost - BASE_CLEARANCE, "the tool is too close to the arm's own base"),
+    )

@@ -6,16 +6,19 @@ from forca_core.config import CellConfig
 from forca_core.control.arm import Arm
 from forca_core.control.guard import Guard, Relief
 from forca_core.errors import Halt, Overload, Rejected
-from forca_core.goals import Move, Probe, Servo, Setpoint, Strike
+from forca_core.goals import Load, Move, Probe, Servo, Setpoint, Strike, Travel
+from forca_core.load import without_weight
+from forca_core.pose import Array
 from forca_core.skills.base import Outcome, Rig, Skill
 from forca_core.skills.move import MoveSkill
 from forca_core.skills.probe import ProbeSkill
 from forca_core.skills.servo import ServoSkill
 from forca_core.skills.strike import StrikeSkill
+from forca_core.skills.travel import TravelSkill
 from forca_core.state import Event, Joints, State
 from forca_core.vec import ZERO
 
-SkillGoal = Move | Probe | Strike | Servo
+SkillGoal = Move | Travel | Probe | Strike | Servo
 SETTLE_TICKS = 40
 SEATED_RAD = 0.003
 
@@ -39,6 +42,7 @@ class Controller:
         self.outcome: Outcome | None = None
         self._relief: Relief | None = None
         self._yielding = False
+        self._load = Load()
         self._fault: Halt | None = None
         self._time = self._started = self._time_limit = 0.0
         self._valid_at = 0.0
@@ -59,7 +63,7 @@ class Controller:
         if math.dist(state.joints, self.arm.joints) > SEATED_RAD or not state.in_contact:
             self.arm.seat(state.joints)
         self.guard.restore()
-        self.rig.stiffness = None
+        self.rig.stiffness, self._load = None, Load()
         self.engaged, self.halt = True, None
         self._time = self._started = self._valid_at = state.time
         self._time_limit = time_limit
@@ -73,12 +77,23 @@ class Controller:
     def clear_fault(self) -> None:
         self._fault = None
 
+    def heed(self, obstacles: Array | None, load: Load) -> None:
+        """Skills feel the wrench without the load's weight. The guard's limits still count it."""
+        self.guard.governor.see(obstacles, load.spheres)
+        self._load = load
+
+    def _felt(self, state: State) -> State:
+        return without_weight(state, self._load, self._config) if self._load.weight else state
+
     def prepare(self, goal: SkillGoal, state: State) -> Skill:
         """Plan a skill. This is the slow part of starting one, and changes nothing."""
         if self.halt:
             raise self.halt
         if self.skill:
             raise Rejected("Another skill is running. Wait for it, or cancel it.")
+        state = self._felt(state)
+        if isinstance(goal, Travel):
+            return TravelSkill(goal, self.rig, state)
         if isinstance(goal, Move):
             return MoveSkill(goal, self.rig, state)
         if isinstance(goal, Probe):
@@ -148,7 +163,7 @@ class Controller:
             raise out_of_time(self._time_limit)
         arm.learn_lag(state)
         if self.skill and not paused:
-            wish = self.skill.step(state)
+            wish = self.skill.step(self._felt(state))
             if not isinstance(wish, Outcome):
                 arm.advance(*self.guard.trim(wish, arm, exemption))
                 return
@@ -173,7 +188,7 @@ class Controller:
         arm = self.arm
         self._yielding = self._yielding or not arm.moving
         if self._relief and self._yielding:
-            if twist := self._relief.step(state):
+            if twist := self._relief.step(self._felt(state)):
                 arm.advance(*twist)
                 return
             self._relief = None

@@ -4,11 +4,12 @@ The arm answers about 35 ms late, so a force limit alone cannot bound a fast col
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from forca_core import vec
-from forca_core.config import CellConfig
+from forca_core.config import CellConfig, Sphere
 from forca_core.control.arm import TABLE_HEIGHT
 from forca_core.pose import Array
 from forca_core.vec import Rot, Vec
@@ -28,21 +29,21 @@ class Governor:
         # The fingers count as everywhere that they could be.
         _, ends, _ = config.tool.fingers
         sweep = [(x, 0, ends - 0.015, 0.02) for x in (-0.048, -0.016, 0.016, 0.048)]
-        spheres = np.array([*config.tool.spheres, *sweep])
-        self._centres, self._radii = spheres[:, :3], spheres[:, 3].astype(np.float32)
-        self._size = float((np.linalg.norm(self._centres, axis=1) + self._radii).max())
-        limits = config.limits
-        self._slowest = limits.approach_speed
-        self._braking = limits.acceleration
-        fastest = limits.speed + limits.angular_speed * self._size / 2
-        self._horizon = MARGIN + REACTION * fastest + fastest**2 / (2 * self._braking)
+        self._tool, self._limits = [*config.spheres, *sweep], config.limits
+        self._slowest = config.limits.approach_speed
+        self._braking = config.limits.acceleration
         self.see(None)
 
-    def see(self, obstacles: Array | None) -> None:
+    def see(self, obstacles: Array | None, carried: Sequence[Sphere] = ()) -> None:
         """Rows of a point and its normal; the normal is zero at edges and on thin things.
 
         With None, nothing is known, and every direction counts as towards something.
         """
+        spheres = np.array([*self._tool, *carried])
+        self._centres, self._radii = spheres[:, :3], spheres[:, 3].astype(np.float32)
+        self._size = float((np.linalg.norm(self._centres, axis=1) + self._radii).max())
+        fastest = self._limits.speed + self._limits.angular_speed * self._size / 2
+        self._horizon = MARGIN + REACTION * fastest + fastest**2 / (2 * self._braking)
         self._obstacles = None if obstacles is None else np.ascontiguousarray(obstacles.T)
         self._surveyed: tuple[Vec, Rot] | None = None
         self._slack = REFRESH

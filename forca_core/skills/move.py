@@ -23,36 +23,37 @@ def destination(goal: Move, body: Arm) -> Frame:
     return position, vec.from_quaternion(goal.quaternion) if goal.turn else body.rotation
 
 
-class MoveSkill:
-    """Speeds up from whatever the guard last allowed, so a slowed or paused move keeps its path."""
+class Motion:
+    """What all moves share: they stop at unexpected contact, and wait for the arm to catch up."""
 
-    def __init__(self, goal: Move, rig: Rig, state: State) -> None:
+    def __init__(self, rig: Rig, state: State, end: Frame, speed: float, max_force: float) -> None:
         self._body, limits = rig.body, rig.guard.limits
-        self._position, self._rotation = destination(goal, rig.body)
-        rig.guard.allow_force("max_force", goal.max_force)
-        rig.body.plan(self._position, self._rotation)
-        rig.stiffness = None
-        self._speed = min(goal.speed or limits.speed, limits.speed)
+        self._position, self._rotation = end
+        self._speed = min(speed or limits.speed, limits.speed)
         self._acceleration = limits.acceleration
         self._metres_per_radian = limits.speed / limits.angular_speed
         # A move may start under load, as after a probe, as long as it adds little.
         unexpected = max(limits.free_force, vec.norm(state.force) + LOAD_ALLOWANCE)
-        self._max_force = goal.max_force or unexpected
-        self._jolts = 0.0 if goal.max_force else JOLT_ALLOWANCE
+        self._max_force = max_force or unexpected
+        self._jolts = 0.0 if max_force else JOLT_ALLOWANCE
         self._complaint = (
-            f"The move passed its max_force of {goal.max_force:g} N"
-            if goal.max_force
+            f"The move passed its max_force of {max_force:g} N"
+            if max_force
             else "A move that expects no contact hit something (to touch, use probe or max_force)"
         )
-        self._turning = goal.turn
+        self._turning = True
         self._settling = 0.0
 
-    def step(self, state: State) -> Twist | Arrived:
+    def _steer(self, state: State, aim: Frame, beyond: float, most: float) -> Twist | Arrived:
+        """Head for `aim`, from which the end is still `beyond` metres away.
+
+        It speeds up from whatever the guard last allowed, so a slowed or paused move keeps its path.
+        """
         body, k = self._body, self._metres_per_radian
         if vec.norm(state.force) > self._max_force + self._jolts * vec.norm(state.velocity):
             raise Overload(self._complaint, state)
-        shift = vec.sub(self._position, body.position)
-        turn = vec.turn_between(body.rotation, self._rotation) if self._turning else vec.ZERO
+        shift = vec.sub(aim[0], body.position)
+        turn = vec.turn_between(body.rotation, aim[1]) if self._turning else vec.ZERO
         left = max(vec.norm(shift), k * vec.norm(turn))
         if left < 1e-7:
             self._settling += PERIOD
@@ -63,9 +64,22 @@ class MoveSkill:
             return STILL
         present = max(vec.norm(body.linear), k * vec.norm(body.angular))
         speed = min(
-            self._speed,
+            most,
             present + self._acceleration * PERIOD,
-            math.sqrt(2 * self._acceleration * left),
+            math.sqrt(2 * self._acceleration * (left + beyond)),
             left / PERIOD,
         )
         return Twist(vec.scale(shift, speed / left), vec.scale(turn, speed / left))
+
+
+class MoveSkill(Motion):
+    def __init__(self, goal: Move, rig: Rig, state: State) -> None:
+        self._end = destination(goal, rig.body)
+        super().__init__(rig, state, self._end, goal.speed, goal.max_force)
+        rig.guard.allow_force("max_force", goal.max_force)
+        rig.body.line(*self._end)
+        rig.stiffness = None
+        self._turning = goal.turn
+
+    def step(self, state: State) -> Twist | Arrived:
+        return self._steer(state, self._end, 0.0, self._speed)

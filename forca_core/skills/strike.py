@@ -36,7 +36,7 @@ def travel(goal: Strike, guard: Guard, body: Arm) -> float:
             f"With its braking this strike travels {most:.3f} m, and the cell allows "
             f"{limits.travel:g} m. Start nearer, or strike more slowly."
         )
-    body.plan(vec.add_scaled(body.position, vec.unit(goal.direction), most), body.rotation)
+    body.line(vec.add_scaled(body.position, vec.unit(goal.direction), most), body.rotation)
     return most
 
 

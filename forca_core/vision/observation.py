@@ -1,7 +1,7 @@
 """What the camera gives, and what is made of it."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,8 @@ from forca_core.pose import Array, Pose
 
 Intrinsics = tuple[float, float, float, float]
 """fx, fy, cx, cy."""
+ROBOT = 255
+"""The label of the pixels that show the robot, or its load."""
 
 
 @dataclass(frozen=True)
@@ -21,12 +23,17 @@ class Frame:
     depth_mm: Array
     intrinsics: Intrinsics
 
+    @cached_property
+    def nearest(self) -> float:
+        return 0.001 * float(self.depth_mm.min(initial=65535, where=self.depth_mm > 0))
+
 
 @dataclass(frozen=True)
 class Observation:
-    """`labels` gives each pixel the `id` of its entry in `segments`, or 0.
+    """`labels` gives each pixel the `id` of its entry in `segments`, `ROBOT`, or 0.
 
-    `segments` is plain data, because it crosses into the sandbox as JSON.
+    `segments` is plain data, because it crosses into the sandbox as JSON. `obstacles` are rows of
+    a point and its normal, which is zero at edges and on thin things.
     """
 
     frame: Frame
@@ -34,6 +41,8 @@ class Observation:
     labels: Array
     segments: dict[str, list[dict[str, Any]]]
     obstacles: Array
+    error: float
+    """Of the camera's calibration."""
 
 
 @cache

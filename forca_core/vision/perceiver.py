@@ -1,60 +1,79 @@
 """From a frame to an observation: without the robot, segmented, and with the guard's obstacles."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import ndimage
 
 from forca_core import vec
-from forca_core.config import CellConfig
-from forca_core.kinematics import Chain
+from forca_core.config import CameraName, CellConfig, Sphere
+from forca_core.errors import Rejected
 from forca_core.pose import Array, Pose
 from forca_core.state import Joints
-from forca_core.vision.observation import Frame, Observation, deproject, project
+from forca_core.vision.observation import ROBOT, Frame, Observation, deproject, project
 from forca_core.vision.segmentation import STRIDE, Segment, Segmenter, coarse_normals
 
 ARM_MARGIN = 0.03
 TOOL_MARGIN = 0.009
 SURROUNDINGS = 0.15
 VOXEL = 0.012
-SEEN_THROUGH = 0.02
+
+
+def camera_pose(config: CellConfig, camera: CameraName, joints: Joints) -> tuple[Pose, float]:
+    """The optical frame in `world`, and its calibration error."""
+    if camera == "fixed":
+        return Pose(
+            config.camera.position, config.camera.quaternion
+        ), config.camera.calibration_error
+    if (mount := config.wrist_camera) is None:
+        raise Rejected("This cell has no wrist camera.")
+    flange, R_WF = config.chain.frames(joints)[-2]
+    quaternion = vec.to_quaternion(vec.compose(R_WF, vec.from_quaternion(mount.quaternion)))
+    return Pose(
+        vec.add(flange, vec.rotate(R_WF, mount.position)), quaternion
+    ), mount.calibration_error
 
 
 class Perceiver:
-    """Remembers obstacles from frame to frame, since the arm hides what it is about to touch."""
-
     def __init__(self, config: CellConfig) -> None:
         self._config = config
-        self._chain = Chain(config.tool.length)
-        self._camera = Pose(config.camera.position, config.camera.quaternion)
-        self.forget()
+        self._chain = config.chain
 
-    def forget(self) -> None:
-        self._obstacles = np.zeros((0, 6), np.float32)
-
-    def perceive(self, frame: Frame, joints: Joints, finger_width: float) -> Observation:
-        viewpoint = self._camera.position
-        points = deproject(frame.depth_mm, frame.intrinsics, self._camera)
+    def perceive(
+        self,
+        frame: Frame,
+        name: CameraName,
+        joints: Joints,
+        finger_width: float,
+        carried: Sequence[Sphere],
+    ) -> Observation:
+        camera, error = camera_pose(self._config, name, joints)
+        viewpoint = camera.position
+        points = deproject(frame.depth_mm, frame.intrinsics, camera)
         normals = coarse_normals(points[::STRIDE, ::STRIDE], viewpoint)
         space = self._config.workspace
         for axis, (low, high) in enumerate(zip(space.low, space.high, strict=True)):
             values = points[..., axis]
             points[(values < low - SURROUNDINGS) | (values > high + SURROUNDINGS)] = np.nan
-        robot = np.isfinite(depths := points[::STRIDE, ::STRIDE, 0])
-        for start, end, radius in self._outline(joints, finger_width):
-            self._erase(points, frame, np.array(start), np.array(end), radius)
-        robot &= np.isnan(depths)
+        robot = np.isfinite(points[..., 0])
+        for start, end, radius in self._outline(joints, finger_width, carried):
+            self._erase(points, frame, camera, np.array(start), np.array(end), radius)
+        robot &= np.isnan(points[..., 0])
 
-        error = self._config.camera.calibration_error
         segmenter = Segmenter(points, frame.color, frame.depth_mm == 0, viewpoint, error)
         planes = segmenter.planes(normals)
         segments = {"planes": planes, "objects": segmenter.objects()}
-        self._remember(frame, points, robot, segmenter.labels, planes)
-        plain = {kind: [_plain(entry) for entry in found] for kind, found in segments.items()}
-        return Observation(frame, self._camera, segmenter.labels, plain, self._obstacles)
+        obstacles = self._obstacles(points, robot[::STRIDE, ::STRIDE], segmenter.labels, planes)
+        plain = {kind: [as_plain(entry) for entry in found] for kind, found in segments.items()}
+        segmenter.labels[robot] = ROBOT
+        return Observation(frame, camera, segmenter.labels, plain, obstacles, error)
 
-    def _outline(self, joints: Joints, width: float) -> list[tuple[vec.Vec, vec.Vec, float]]:
+    def _outline(
+        self, joints: Joints, width: float, carried: Sequence[Sphere]
+    ) -> list[tuple[vec.Vec, vec.Vec, float]]:
         tip, rotation = self._chain.frames(joints)[-1]
         capsules = [(a, b, r + ARM_MARGIN) for a, b, r in self._chain.segments(joints)]
-        for x, y, z, radius in self._config.tool.spheres:
+        for x, y, z, radius in (*self._config.spheres, *carried):
             centre = vec.add(tip, vec.rotate(rotation, (x, y, z)))
             capsules.append((centre, centre, radius + TOOL_MARGIN))
         *span, radius = self._config.tool.fingers
@@ -64,11 +83,15 @@ class Perceiver:
             capsules.append((root, end, radius + TOOL_MARGIN))
         return capsules
 
-    def _erase(self, points: Array, frame: Frame, start: Array, end: Array, radius: float) -> None:
+    def _erase(
+        self, points: Array, frame: Frame, camera: Pose, start: Array, end: Array, radius: float
+    ) -> None:
         """Blank the points inside a capsule, looking only where it can appear in the image."""
         low, high = np.minimum(start, end) - radius, np.maximum(start, end) + radius
         corners = np.stack(np.meshgrid(*zip(low, high, strict=True)), axis=-1).reshape(-1, 3)
-        u, v, depth = project(corners, frame.intrinsics, self._camera)
+        u, v, depth = project(corners, frame.intrinsics, camera)
+        if depth.max() < frame.nearest:
+            return
         if depth.min() > 0:
             rows, columns = (slice(max(0, int(w.min())), max(0, int(w.max()) + 1)) for w in (v, u))
             points = points[rows, columns]
@@ -78,9 +101,9 @@ class Perceiver:
             offsets -= np.clip(offsets @ axis / length, 0, 1)[..., None] * axis
         points[np.einsum("...i,...i->...", offsets, offsets) < radius**2] = np.nan
 
-    def _remember(
-        self, frame: Frame, points: Array, robot: Array, labels: Array, planes: list[Segment]
-    ) -> None:
+    def _obstacles(
+        self, points: Array, robot: Array, labels: Array, planes: list[Segment]
+    ) -> Array:
         coarse = labels[::STRIDE, ::STRIDE]
         # Neither the robot's outline, with its depth shadow, nor a speckle is an edge of a plane.
         hidden = ndimage.maximum_filter(robot, size=(5, 15))
@@ -93,21 +116,18 @@ class Perceiver:
         # Thin things can fall between the coarse grid's cells.
         thin = points[::2, ::2][labels[::2, ::2] > len(planes)]
         seen = np.vstack([rows.reshape(-1, 6), np.hstack([thin, np.zeros_like(thin)])])
-        seen = np.vstack([seen[np.isfinite(seen[:, 0])], self._not_disproved(frame)])
-        seen = seen[np.argsort(~seen[:, 3:].any(axis=1), kind="stable")]
-        cells = np.floor(seen[:, :3] / VOXEL).astype(np.int64) @ (1 << 40, 1 << 20, 1)
-        self._obstacles = seen[np.unique(cells, return_index=True)[1]]
-
-    def _not_disproved(self, frame: Frame) -> Array:
-        u, v, depth = project(self._obstacles[:, :3], frame.intrinsics, self._camera)
-        height, width = frame.depth_mm.shape
-        rows = np.rint(v).astype(int).clip(0, height - 1)
-        columns = np.rint(u).astype(int).clip(0, width - 1)
-        return self._obstacles[frame.depth_mm[rows, columns] * 0.001 < depth + SEEN_THROUGH]
+        return thinned(seen[np.isfinite(seen[:, 0])])
 
 
-def _plain(segment: Segment) -> Segment:
+def thinned(obstacles: Array) -> Array:
+    """One row for each voxel: the first, with those inside a face before the rest."""
+    obstacles = obstacles[np.argsort(~obstacles[:, 3:].any(axis=1), kind="stable")]
+    cells = np.floor(obstacles[:, :3] / VOXEL).astype(np.int64) @ (1 << 40, 1 << 20, 1)
+    return obstacles[np.unique(cells, return_index=True)[1]]
+
+
+def as_plain(segment: Segment) -> Segment:
     return {
-        key: _plain(value) if isinstance(value, dict) else np.asarray(value).tolist()
+        key: as_plain(value) if isinstance(value, dict) else np.asarray(value).tolist()
         for key, value in segment.items()
     }

@@ -1,9 +1,12 @@
-"""Keeps the camera's newest frame, compresses it for the bag, and segments it on request."""
+"""Keeps each camera's newest frame, compresses it for the bag, and segments it on request."""
 
 import json
 import threading
 
-from forca_core.errors import Halt
+import numpy as np
+
+from forca_core.config import CameraName
+from forca_core.errors import Halt, Rejected
 from forca_core.vision.observation import Frame
 from forca_core.vision.perceiver import Perceiver
 from forca_skills import images, topics, wire
@@ -12,31 +15,60 @@ from forca_skills.ros.node import GraphNode, Reply
 from forca_skills.settings import Settings
 
 RECORDED_GAP = 0.45
-"""Seconds between the images in a bag, however fast the camera is."""
+"""Seconds between the fixed camera's images in a bag, however fast it is."""
 
 
-class PerceptionNode(GraphNode):
-    def __init__(self, settings: Settings) -> None:
-        super().__init__("perception")
-        self._perceiver, self._working = Perceiver(settings.cell), threading.Lock()
-        self._patience = settings.cell.timeouts.camera
-        self._inboxes = [
-            self.inbox(topic) for topic in (topics.COLOR, topics.DEPTH, topics.COLOR_INFO)
-        ]
+class Feed:
+    """One camera's colour, depth and intrinsics, matched by stamp."""
+
+    def __init__(self, node: GraphNode, name: CameraName) -> None:
+        self._node, self._name, self._topics = node, name, topics.CAMERAS[name]
         self._frame: Frame | None = None
         self._arrival = threading.Condition()
-        self._publish_jpeg, self._publish_depth = (
-            self.publisher(topics.JPEG, 5),
-            self.publisher(topics.DEPTH_PNG, 5),
-        )
-        wire.typestore()
-        self.serve(topics.OBSERVE, self._observe)
+        self._jpeg = node.publisher(self._topics.jpeg, 5)
+        self._depth = node.publisher(self._topics.depth_png, 5)
+        self._listener = threading.Thread(target=self._listen, daemon=True)
 
-    def run(self) -> None:
+    def start(self) -> None:
+        if self._listener.ident is None:
+            self._listener.start()
+
+    def join(self) -> None:
+        if self._listener.is_alive():
+            self._listener.join()
+
+    def first_after(self, time: float, patience: float) -> Frame:
+        self.start()
+        with self._arrival:
+            self._arrival.wait_for(lambda: self._frame and self._frame.time > time, patience)
+            frame = self._frame
+        if frame is None or frame.time <= time:
+            age = (
+                f"the last is {time - frame.time + patience:.1f} s old"
+                if frame
+                else "none ever came"
+            )
+            color, depth, *_ = self._topics
+            raise Halt("fault", f"No new frame on {color.name} and {depth.name}: {age}.")
+        return frame
+
+    def record(self, time: float, jpeg: bytes, depth_png: bytes | None = None) -> None:
+        self._jpeg(wire.compressed(time, images.JPEG, jpeg, self._name))
+        if depth_png:
+            self._depth(wire.compressed(time, images.DEPTH_PNG, depth_png, self._name))
+
+    def _listen(self) -> None:
+        try:
+            self._match()
+        finally:
+            self._node.stopping.set()
+
+    def _match(self) -> None:
+        inboxes = [self._node.inbox(topic) for topic in self._topics[:3]]
         newest: list[bytes] = [b""] * 3
         recorded = 0.0
-        while not self.stopping.is_set():
-            fresh = [inbox.latest() for inbox in self._inboxes]
+        while not self._node.stopping.is_set():
+            fresh = [inbox.latest() for inbox in inboxes]
             newest = [new or old for new, old in zip(fresh, newest, strict=True)]
             stamps = [wire.stamp_ns(data) if data else 0 for data in newest]
             if any(fresh) and stamps[0] == stamps[1] and all(stamps):
@@ -44,39 +76,45 @@ class PerceptionNode(GraphNode):
                 with self._arrival:
                     self._frame = frame
                     self._arrival.notify_all()
-                if abs(frame.time - recorded) > RECORDED_GAP:
+                if self._name == "fixed" and abs(frame.time - recorded) > RECORDED_GAP:
                     recorded = frame.time
-                    self._publish_jpeg(
-                        wire.compressed(frame.time, images.JPEG, images.to_jpeg(frame.color))
-                    )
-            self._inboxes[stamps.index(min(stamps))].wait(0.1)
+                    self.record(frame.time, images.to_jpeg(frame.color))
+            inboxes[stamps.index(min(stamps))].wait(0.1)
+
+
+class PerceptionNode(GraphNode):
+    """It listens to the wrist camera only from the first look with it."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__("perception")
+        self._perceiver, self._working = Perceiver(settings.cell), threading.Lock()
+        self._patience = settings.cell.timeouts.camera
+        self._feeds = {"fixed": Feed(self, "fixed")}
+        if settings.cell.wrist_camera:
+            self._feeds["wrist"] = Feed(self, "wrist")
+        wire.typestore()
+        self.serve(topics.OBSERVE, self._observe)
+
+    def run(self) -> None:
+        self._feeds["fixed"].start()
+        super().run()
+        for feed in self._feeds.values():
+            feed.join()
 
     def _observe(self, request: Fields) -> Reply:
-        with self._arrival:
-            self._arrival.wait_for(
-                lambda: self._frame and self._frame.time > request["after"], self._patience
-            )
-            frame = self._frame
-        if frame is None or frame.time <= request["after"]:
-            age = (
-                f"the last is {request['after'] - frame.time + self._patience:.1f} s old"
-                if frame
-                else "none ever came"
-            )
-            raise Halt(
-                "fault", f"No new frame on {topics.COLOR.name} and {topics.DEPTH.name}: {age}."
-            )
+        camera: CameraName = request["camera"] or "fixed"
+        if (feed := self._feeds.get(camera)) is None:
+            raise Rejected(f"This cell has no {camera} camera. It has: {', '.join(self._feeds)}.")
+        joints, width = tuple(request["joints"].tolist()), request["finger_width"]
+        carried = np.reshape(request["spheres"], (-1, 4)).tolist()
         with self._working:
-            if request["forget"]:
-                self._perceiver.forget()
-            seen = self._perceiver.perceive(
-                frame, tuple(request["joints"].tolist()), request["finger_width"]
-            )
-        depth = images.to_png(frame.depth_mm)
-        self._publish_depth(wire.compressed(frame.time, images.DEPTH_PNG, depth))
+            frame = feed.first_after(request["after"], self._patience)
+            seen = self._perceiver.perceive(frame, camera, joints, width, carried)
+        jpeg, depth = images.to_jpeg(frame.color), images.to_png(frame.depth_mm)
+        feed.record(frame.time, jpeg, depth)
         return {
             "time": frame.time,
-            "color_jpeg": images.to_jpeg(frame.color),
+            "color_jpeg": jpeg,
             "depth_png": depth,
             "labels_png": images.to_png(seen.labels),
             "intrinsics": frame.intrinsics,

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from forca_core.config import PERIOD
 from forca_core.control.controller import Controller, SkillGoal
 from forca_core.errors import STOPPED_BY_PERSON, Halt, Rejected, cancelled, shutting_down
-from forca_core.goals import Move, Probe, Servo, Strike, Tighten, Timing
+from forca_core.goals import Load, Move, Probe, Servo, Strike, Tighten, Timing, Travel
 from forca_core.skills.servo import ServoSkill
 from forca_core.state import Problem, State
 from forca_skills import topics, wire
@@ -71,6 +71,7 @@ class SkillsNode(GraphNode):
         )
         for endpoint, kind in (
             (topics.MOVE, Move),
+            (topics.TRAVEL, Travel),
             (topics.PROBE, Probe),
             (topics.STRIKE, Strike),
             (topics.SERVO, Servo),
@@ -184,8 +185,10 @@ class SkillsNode(GraphNode):
         obstacles = np.frombuffer(request["obstacles"], np.float32)
         if len(obstacles) % 6 or not np.isfinite(obstacles).all():
             raise Rejected("Obstacles need six finite values a point.")
+        spheres = np.reshape(request["spheres"], (-1, 4)).tolist()
+        load = Load(spheres=spheres, weight=request["weight"], centre=request["centre"])
         with self._lock:
-            self._controller.guard.governor.see(obstacles.reshape(-1, 6))
+            self._controller.heed(obstacles.reshape(-1, 6), load)
 
     def _perform(self, kind: type[SkillGoal], goal: Goal) -> Reply:
         controller, wish = self._controller, kind(**goal.fields)
@@ -223,7 +226,7 @@ class SkillsNode(GraphNode):
             if alone:
                 self._engage(0.0, runner=False)
                 # What the camera saw for the last rollout may no longer be so.
-                self._controller.guard.governor.see(None)
+                self._controller.heed(None, Load())
             yield
         finally:
             if alone:

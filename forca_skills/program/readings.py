@@ -48,6 +48,20 @@ class Grasp:
     """They are blocked while closing. That may be by one finger alone."""
 
 
+@dataclass
+class Proposal:
+    """A way to grasp a thing: open to `opening`, go along the tool's z axis to `pose`, and close."""
+
+    pose: Pose
+    opening: float
+    width: float
+    """At which the fingers should meet the thing."""
+    quality: float
+    """0 to 1: how square, central and deep the pinch is."""
+    clearance: float
+    """Metres between the open gripper and everything else."""
+
+
 def felt(state: dict[str, Any], name: str) -> Any:
     if name not in state:
         raise Rejected(NO_FORCE.format(name))

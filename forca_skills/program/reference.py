@@ -9,9 +9,9 @@ from typing import Any
 from forca_core.pose import Pose
 from forca_skills.program.contact import contact_skills
 from forca_skills.program.link import Rejected
-from forca_skills.program.readings import Blow, Contact, Grasp, Tick
+from forca_skills.program.readings import Blow, Contact, Grasp, Proposal, Tick
 from forca_skills.program.robot import Gripper, Robot
-from forca_skills.program.scene import Bar, Object, Plane, Region, Scene
+from forca_skills.program.scene import Bar, Object, Plane, Region, Scene, Thing
 from forca_skills.program.tuning import tunable
 
 CLASSES = (
@@ -27,17 +27,19 @@ CLASSES = (
     Plane,
     Object,
     Bar,
+    Thing,
+    Proposal,
     Rejected,
 )
 NEED_FORCE = frozenset(
-    {"Contact", "Robot.probe", "Robot.force", "Robot.torque", "Robot.zero"}
+    {"Contact", "Robot.probe", "Robot.force", "Robot.torque", "Robot.zero", "Robot.weigh"}
     | {"Tick.force", "Tick.torque", "Tick.in_contact"}
 )
 
 
-def reference(*, force: bool = True, basic: bool = False) -> str:
+def reference(*, force: bool = True, basic: bool = False, views: bool = True) -> str:
     """Python stubs with their docstrings. Without `force`, whatever needs the wrench is left out."""
-    hidden = frozenset() if force else NEED_FORCE
+    hidden = (frozenset() if force else NEED_FORCE) | (set() if views else {"Robot.view"})
     shown: list[Any] = [*CLASSES, tunable, *([] if basic else contact_skills(force=force).values())]
     return "\n\n".join(_stub(cls, hidden) for cls in shown if cls.__name__ not in hidden)
 

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from forca_core.pose import Array, Pose, numbers
 from forca_skills.program.channel import plain
 from forca_skills.program.link import Link
-from forca_skills.program.readings import Blow, Contact, Grasp, Tick, felt
-from forca_skills.program.scene import Scene
+from forca_skills.program.readings import Blow, Contact, Grasp, Proposal, Tick, felt
+from forca_skills.program.scene import Scene, Thing
 
 
 class Gripper:
@@ -86,29 +86,67 @@ class Robot:
         """What the tool exerts, about its tip."""
         return np.array(felt(self._link.ask("sense"), "torque"))
 
-    def observe(self) -> Scene:
-        """Look with the camera. The guard slows the tool to 20 mm/s towards what has been seen."""
-        return Scene(self._link.ask("observe"))
+    def observe(self, camera: str = "fixed") -> Scene:
+        """Look with the "fixed" or the "wrist" camera. Neither has depth nearer than 0.34 m.
+
+        The guard slows the tool to 20 mm/s towards all that has been seen since the reset.
+        """
+        return Scene(self._link.ask("observe", goal={"camera": camera}), self._link)
+
+    def view(self, question: str, camera: str = "wrist") -> Scene:
+        """In a diagnostic: look, and get the picture back with the `question` that it is to answer."""
+        if not str(question).strip():
+            raise ValueError("A view needs the question that its picture is to answer.")
+        goal = {"camera": camera, "question": plain(str(question))}
+        return Scene(self._link.ask("observe", goal=goal), self._link)
+
+    @property
+    def wrist_camera(self) -> Pose | None:
+        """Its pose in the tool's own frame, measured from the tip; None if there is none."""
+        mount = self._link.ask("wrist_camera")["pose"]
+        return Pose(*mount) if mount else None
+
+    def clearance(self, pose: Pose) -> float | None:
+        """At `pose`, the robot's distance (up to 0.05 m) from all that was seen or lies hidden.
+
+        It counts the arm and its load. Negative if they overlap; None if `pose` is out of reach.
+        """
+        clearance: float | None = self._link.ask("clearance", goal=_pose_fields(pose))["clearance"]
+        return clearance
+
+    def grasps(self, thing: Thing, approach: ArrayLike = (0, 0, -1)) -> list[Proposal]:
+        """Ways to grasp `thing` along `approach`, the best first by quality, clearance and reach."""
+        goal = {"key": _key(thing), "approach": numbers(approach, "approach").tolist()}
+        found = self._link.ask("grasps", goal=goal)["grasps"]
+        return [Proposal(Pose(*fields.pop("frame")), **fields) for fields in found]
+
+    def carry(self, thing: Thing) -> None:
+        """Say that the fingers have just closed on `thing`. Until they open, paths leave room for it."""
+        self._link.ask("carry", goal={"key": _key(thing)})
+
+    def weigh(self) -> float:
+        """The kilograms that hang in the fingers. Until they open, forces leave that weight out."""
+        return float(self._link.ask("weigh")["mass"])
 
     def move_to(
         self, pose: Pose | ArrayLike, speed: float | None = None, max_force: float | None = None
     ) -> None:
-        """Move in a straight line to a `Pose`, or to a position with the present orientation.
+        """Move to a `Pose`, or to a position with the present orientation.
 
-        The path is checked for reach and workspace, but does not go round things: use waypoints.
-        Unexpected contact stops the rollout. To push or pull, give the `max_force` to stop at.
+        It goes straight, unless something seen stands in the way: then it plans a path round.
+        Within 20 mm of things at its start and its end, it always goes straight, so approach them
+        from a clear pose. Unexpected contact stops the rollout. To push or pull, give the
+        `max_force` to stop at; such a move is always straight.
         """
         if not isinstance(pose, Pose):
             self._move(speed, max_force, position=numbers(pose, "pose").tolist())
             return
-        position = numbers(pose.position, "pose.position").tolist()
-        quaternion = numbers(pose.quaternion, "pose.quaternion", 4).tolist()
-        self._move(speed, max_force, position=position, quaternion=quaternion, turn=True)
+        self._move(speed, max_force, **_pose_fields(pose), turn=True)
 
     def move_by(
         self, offset: ArrayLike, speed: float | None = None, max_force: float | None = None
     ) -> None:
-        """Like `move_to`, by (dx, dy, dz) in `world`."""
+        """Like `move_to`, but always straight, by (dx, dy, dz) in `world`."""
         self._move(speed, max_force, position=numbers(offset, "offset").tolist(), relative=True)
 
     def probe(
@@ -183,6 +221,21 @@ class Robot:
     def _move(self, speed: float | None, max_force: float | None, **goal: Any) -> None:
         goal |= {"speed": _optional(speed, "speed"), "max_force": _optional(max_force, "max_force")}
         self._link.ask("move", goal=goal)
+
+
+def _pose_fields(pose: Pose) -> dict[str, Any]:
+    return {
+        "position": numbers(pose.position, "pose.position").tolist(),
+        "quaternion": numbers(pose.quaternion, "pose.quaternion", 4).tolist(),
+    }
+
+
+def _key(thing: Thing) -> int:
+    if not isinstance(thing, Thing):
+        raise TypeError(
+            f"A Thing is needed, from scene.things or scene.segment, not a {type(thing).__name__}."
+        )
+    return thing._key
 
 
 def _optional(value: float | None, name: str) -> float:

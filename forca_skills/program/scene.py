@@ -2,17 +2,21 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from forca_core.pose import Array, Pose
+from forca_core.pose import Array, Pose, numbers
 from forca_core.vision.observation import deproject
+from forca_skills.program.link import Link
+
+Kind = TypeVar("Kind", bound="Region")
 
 
 @dataclass(kw_only=True)
 class Region:
-    """What planes and objects have in common."""
+    """What planes, objects and things have in common."""
 
     id: int
     """Its number in the prompt's picture. Numbers change between looks: select by geometry."""
@@ -29,11 +33,12 @@ class Region:
     pixel: Array
     """(column, row) of a pixel near its middle."""
     _scene: "Scene" = field(repr=False)
+    _labels: Array = field(repr=False)
 
     @property
     def mask(self) -> Array:
         """Its pixels, as booleans (height, width)."""
-        mask: Array = self._scene._labels == self.id
+        mask: Array = self._labels == self.id
         return mask
 
     @property
@@ -71,8 +76,30 @@ class Object(Region):
     """Its depth has holes, as on bare metal. Then its distance from the camera is biased."""
 
 
+@dataclass(kw_only=True)
+class Thing(Region):
+    """A `Region` as an upright box round all of it, down to what it stands on.
+
+    Its `position` is that box's middle, and its `axes` are its long side, its short side, and up.
+    """
+
+    _key: int = field(repr=False)
+
+    @property
+    def pose(self) -> Pose:
+        return Pose.facing(self.position, self.axes[2], self.axes[0])
+
+    @property
+    def top(self) -> float:
+        return float(self.position[2] + self.size[2] / 2)
+
+    @property
+    def bottom(self) -> float:
+        return float(self.position[2] - self.size[2] / 2)
+
+
 class Scene:
-    """One look by the fixed RGB-D camera, with the robot left out."""
+    """One look by an RGB-D camera, with the robot left out."""
 
     color: Array
     """RGB, uint8 (height, width, 3)."""
@@ -87,13 +114,34 @@ class Scene:
     objects: list[Object]
     """The largest first."""
 
-    def __init__(self, reply: dict[str, Any]) -> None:
-        self.color, self._depth_mm, self._labels = reply["color"], reply["depth"], reply["labels"]
+    def __init__(self, reply: dict[str, Any], link: Link) -> None:
+        self.color, self._depth_mm = reply["color"], reply["depth"]
+        self._link, self._look = link, reply["look"]
         self.depth = np.where(self._depth_mm > 0, self._depth_mm * np.float32(0.001), np.nan)
         self.camera = Pose(*reply["camera"])
         self.intrinsics = tuple(reply["intrinsics"])
-        self.planes = [Plane(_scene=self, **_arrays(plane)) for plane in reply["planes"]]
-        self.objects = [Object(_scene=self, **_arrays(thing)) for thing in reply["objects"]]
+        self.planes = self._regions(Plane, reply, "planes")
+        self.objects = self._regions(Object, reply, "objects")
+
+    @cached_property
+    def things(self) -> list[Thing]:
+        """All that stands above the table, split by colour and shape; the largest first."""
+        return self._segment()
+
+    def segment(
+        self, point: ArrayLike | None = None, box: ArrayLike | None = None, words: str | None = None
+    ) -> Thing:
+        """The thing at a `point` (column, row), or in a `box` (left, top, right, bottom) of the image.
+
+        A box joins parts of several colours. `words` name it, but only where the cell has SAM 3.
+        """
+        if point is None and box is None and not words:
+            raise ValueError("Give a point, a box or words.")
+        return self._segment(
+            point=None if point is None else numbers(point, "point", 2).tolist(),
+            box=None if box is None else numbers(box, "box", 4).tolist(),
+            words=words,
+        )[0]
 
     @cached_property
     def points(self) -> Array:
@@ -112,6 +160,13 @@ class Scene:
                 "Use a neighbouring pixel, or the object's position."
             )
         return np.array(self.points[v, u], dtype=float)
+
+    def _segment(self, **prompt: Any) -> list[Thing]:
+        reply = self._link.ask("segment", goal={"look": self._look, **prompt})
+        return self._regions(Thing, reply, "things")
+
+    def _regions(self, kind: type[Kind], reply: dict[str, Any], name: str) -> list[Kind]:
+        return [kind(_scene=self, _labels=reply["labels"], **_arrays(each)) for each in reply[name]]
 
 
 def _arrays(fields: dict[str, Any]) -> dict[str, Any]:

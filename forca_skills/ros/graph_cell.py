@@ -9,12 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from forca_core.config import PERIOD, CellConfig
+from forca_core.config import PERIOD, CameraName, CellConfig
 from forca_core.errors import Halt, Rejected, shutting_down
 from forca_core.goals import (
     Arrived,
     Grasp,
     Grip,
+    Load,
     Move,
     Probe,
     Servo,
@@ -25,11 +26,13 @@ from forca_core.goals import (
     Tighten,
     Timing,
     Touch,
+    Travel,
 )
 from forca_core.monitor import SETTLE_SECONDS
-from forca_core.pose import Pose
+from forca_core.pose import Array
 from forca_core.state import Event, State
 from forca_core.vision.observation import Frame, Observation
+from forca_core.vision.perceiver import camera_pose
 from forca_skills import images, topics, wire
 from forca_skills.ros.calls import Action, Call
 from forca_skills.ros.messages import Fields, checked
@@ -50,7 +53,14 @@ class GraphCell:
         )
         self._actions = {
             e: node.action(e)
-            for e in (topics.MOVE, topics.PROBE, topics.STRIKE, topics.SERVO, topics.GRIP)
+            for e in (
+                topics.MOVE,
+                topics.TRAVEL,
+                topics.PROBE,
+                topics.STRIKE,
+                topics.SERVO,
+                topics.GRIP,
+            )
         }
         self._services = {
             endpoint: node.service(endpoint)
@@ -66,7 +76,7 @@ class GraphCell:
         self._engaged = threading.Event()
         self._servo: Call | None = None
         self._period = self._due = 0.0
-        self._forget = True
+        self._load = Load()
         node.listen(topics.HALTS, self._hear_halt)
         threading.Thread(
             target=self._beat, args=[node.publisher(topics.HEARTBEAT)], daemon=True
@@ -85,7 +95,7 @@ class GraphCell:
 
     def reset(self) -> None:
         self._ask(topics.RESET)
-        self._forget = True
+        self._load = Load()
         try:
             self.zero(known_free=True)
         except Rejected as refusal:
@@ -133,26 +143,34 @@ class GraphCell:
             raise Halt("fault", "ft_monitor sends no state: it is dead or frozen.")
         return self._state
 
-    def observe(self) -> Observation:
-        state, camera = self.sense(), self._config.camera
+    def observe(self, camera: CameraName = "fixed") -> Observation:
+        state = self.sense()
+        pose, error = camera_pose(self._config, camera, state.joints)
         request = {
+            "camera": camera,
             "after": state.time,
             "joints": state.joints,
             "finger_width": self.fingers().width,
-            "forget": self._forget,
+            "spheres": self._load.spheres,
         }
         call = self._services[topics.OBSERVE].start(request)
         reply = call.result(self._config.timeouts.camera + self._patience, self.raise_if_halted)
-        self._forget = False
         obstacles = np.frombuffer(reply["obstacles"], np.float32).reshape(-1, 6)
-        self._ask(topics.SET_OBSTACLES, obstacles=obstacles)
         color, depth, labels = (
             images.to_array(reply[name].tobytes())
             for name in ("color_jpeg", "depth_png", "labels_png")
         )
         frame = Frame(reply["time"], color, depth, tuple(reply["intrinsics"].tolist()))
-        pose = Pose(camera.position, camera.quaternion)
-        return Observation(frame, pose, labels, json.loads(reply["segments_json"]), obstacles)
+        return Observation(
+            frame, pose, labels, json.loads(reply["segments_json"]), obstacles, error
+        )
+
+    def heed(self, obstacles: Array, load: Load) -> None:
+        self._load = load
+        self._ask(topics.SET_OBSTACLES, obstacles=obstacles, **load.model_dump())
+
+    def travel(self, goal: Travel) -> Arrived:
+        return Arrived(**self._perform(self._actions[topics.TRAVEL], goal.model_dump()))
 
     def move(self, goal: Move) -> Arrived:
         return Arrived(**self._perform(self._actions[topics.MOVE], goal.model_dump()))

@@ -29,7 +29,7 @@ def fill(message: Any, fields: Mapping[str, Any]) -> Any:
             blank = type(blank)(**dict(zip("xyzw", map(float, value), strict=False)))
         elif isinstance(blank, array.array):
             blank.frombytes(
-                value if isinstance(value, bytes) else value.astype(blank.typecode).tobytes()
+                value if isinstance(value, bytes) else np.asarray(value, blank.typecode).tobytes()
             )
         elif isinstance(blank, np.ndarray):
             blank = np.array(value, blank.dtype)

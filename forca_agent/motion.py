@@ -1,0 +1,188 @@
+"""Plans a program's moves and grasps round its surroundings, and keeps track of what it carries."""
+
+import json
+import math
+from typing import Any
+
+import numpy as np
+
+from forca_agent.senses import Senses
+from forca_core import vec
+from forca_core.cell import Body
+from forca_core.config import CellConfig, Direction, Strict
+from forca_core.control.arm import Arm
+from forca_core.errors import Rejected
+from forca_core.goals import Arrived, Grasp, Grip, Move, Travel
+from forca_core.kinematics import Frame
+from forca_core.load import weighed, without_weight
+from forca_core.planning.clearance import Clearance, Obstacles
+from forca_core.planning.grasps import propose
+from forca_core.planning.reach import reach
+from forca_core.planning.route import Detour, detour
+from forca_core.planning.search import rrt_connect
+from forca_core.skills.move import destination
+from forca_core.state import State
+from forca_core.vision.surroundings import Surroundings, inside
+
+SHORTEST_DETOUR = 0.04
+UNDECLARED_LOAD = [(0.0, 0.0, 0.0, 0.05)]
+LARGEST_LOAD = 0.4
+WEIGHINGS, WEIGHING_GAP, SETTLING = 15, 0.02, 0.2
+
+
+class Held(Strict):
+    key: int
+
+
+class GraspQuery(Held):
+    approach: Direction
+
+
+class Motion:
+    def __init__(
+        self, config: CellConfig, body: Body, surroundings: Surroundings, senses: Senses
+    ) -> None:
+        self._config, self._body, self._surroundings, self._senses = (
+            config,
+            body,
+            surroundings,
+            senses,
+        )
+        self._obstacles = Obstacles(surroundings)
+        self.disturbed = False
+        """The tool may have moved things since the fixed camera last looked."""
+        if not body.fingers().holding:
+            surroundings.release(self._tip())
+        self._tell_guard()
+
+    def felt(self, state: State) -> State:
+        load = self._surroundings.load
+        return without_weight(state, load, self._config) if load.weight else state
+
+    def move(self, goal: Move, line: int) -> Arrived:
+        state = self._body.sense()
+        arm = Arm(self._config, state.joints)
+        target, way = destination(goal, arm), None
+        swing = vec.norm(vec.turn_between(arm.rotation, target[1])) * self._config.tool.length
+        if (
+            not (goal.relative or goal.max_force)
+            and math.dist(arm.position, target[0]) + swing > SHORTEST_DETOUR
+        ):
+            way = self._detour(arm, target)
+        frames = [*way.before, *way.path, *way.after] if way else []
+        points = [arm.position, *(position for position, _ in frames), target[0]]
+        self._body.log("path", json.dumps(np.round(points, 4).tolist()), line)
+        if way:
+            length = np.linalg.norm(np.diff(points, axis=0), axis=1).sum()
+            self._body.log("detour", f"{length:.2f} m, since the straight line is not free", line)
+            self._take(way, goal)
+            goal = _move_to(target, goal.speed)
+        self.disturbed |= bool(goal.max_force)
+        return self._body.move(goal)
+
+    def grip(self, goal: Grip) -> Grasp:
+        grasp, self.disturbed = self._body.grip(goal), True
+        load = self._surroundings.load
+        if not grasp.holding and (load.spheres or load.weight):
+            self._surroundings.release(self._tip())
+            self._tell_guard()
+        return grasp
+
+    def carry(self, held: Held) -> None:
+        _, box, _ = self._senses.thing(held.key)
+        tip = self._tip()
+        if not self._body.fingers().holding:
+            raise Rejected("The fingers hold nothing. Close them on the thing first.")
+        if (
+            box.size.max() > LARGEST_LOAD
+            or (np.abs(box.axes @ (tip[0] - box.centre)) > box.size / 2 + 0.06).any()
+        ):
+            raise Rejected(
+                f"That thing is not between the fingers, or is larger than {LARGEST_LOAD} m. "
+                "Call carry right after closing, before anything moves."
+            )
+        self._surroundings.take(box, tip)
+        self._tell_guard()
+
+    def weigh(self) -> dict[str, float]:
+        body, states = self._body, []
+        body.wait(SETTLING)
+        for _ in range(WEIGHINGS):
+            body.wait(WEIGHING_GAP)
+            states.append(body.sense())
+        if not body.fingers().holding:
+            raise Rejected("The fingers hold nothing, so there is nothing to weigh.")
+        self._surroundings.load = load = weighed(self._surroundings.load, states)
+        self._tell_guard()
+        return {"mass": load.weight / 9.81}
+
+    def grasps(self, query: GraspQuery) -> dict[str, Any]:
+        points, box, around = self._senses.thing(query.key)
+        others = np.vstack([around, self._surroundings.obstacles[:, :3]])
+        approach, joints = np.array(vec.unit(query.approach)), self._body.sense().joints
+        found = propose(
+            points,
+            box,
+            others[~inside(others, box)],
+            approach,
+            self._config,
+            joints,
+            self._clearance(),
+        )
+        return {
+            "grasps": [
+                p._asdict() | {"frame": (p.frame[0], vec.to_quaternion(p.frame[1]))} for p in found
+            ]
+        }
+
+    def clearance(self, goal: Move) -> dict[str, float | None]:
+        target, clearance = (goal.position, vec.from_quaternion(goal.quaternion)), self._clearance()
+        joints = reach(clearance.chain, self._body.sense().joints, target)
+        if joints is None or self._config.workspace.excess(goal.position) > 0:
+            return {"clearance": None}
+        return {"clearance": float(clearance.of([joints])[0])}
+
+    def _detour(self, arm: Arm, target: Frame) -> Detour | None:
+        """No path is planned, or refused, for things that may no longer be there."""
+        if self.disturbed:
+            try:
+                if not detour(arm, target, self._clearance(), _needed):
+                    return None
+            except (Rejected, _Needed):
+                self._senses.look("fixed")
+                self.disturbed = False
+        return detour(arm, target, self._clearance(), rrt_connect)
+
+    def _take(self, way: Detour, goal: Move) -> None:
+        for frame in way.before:
+            self._body.move(_move_to(frame, goal.speed))
+        poses = [value for position, R in way.path for value in (*position, *vec.to_quaternion(R))]
+        self._body.travel(Travel(poses=poses, speed=goal.speed))
+        for frame in way.after:
+            self._body.move(_move_to(frame, goal.speed))
+
+    def _clearance(self) -> Clearance:
+        surroundings, fingers = self._surroundings, self._body.fingers()
+        if self._obstacles.rows is not surroundings.obstacles:
+            self._obstacles = Obstacles(surroundings)
+        carried = surroundings.load.spheres or (UNDECLARED_LOAD if fingers.holding else [])
+        return Clearance(self._config, self._obstacles, fingers.width, carried)
+
+    def _tip(self) -> Frame:
+        state = self._body.sense()
+        return state.position, state.rotation
+
+    def _tell_guard(self) -> None:
+        self._body.heed(self._surroundings.obstacles, self._surroundings.load)
+
+
+class _Needed(Exception):
+    pass
+
+
+def _needed(*_: object, **__: object) -> None:
+    raise _Needed
+
+
+def _move_to(frame: Frame, speed: float) -> Move:
+    return Move(position=frame[0], quaternion=vec.to_quaternion(frame[1]), turn=True, speed=speed)

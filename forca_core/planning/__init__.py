@@ -1,0 +1,1 @@
+"""Paths round what the cameras have seen, and grasps."""

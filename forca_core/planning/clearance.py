@@ -1,0 +1,100 @@
+"""How far the robot, with its load, stays from things and from itself."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from forca_core.config import CellConfig
+from forca_core.control.arm import TABLE_HEIGHT
+from forca_core.pose import Array
+from forca_core.state import Joints
+from forca_core.vision.surroundings import Surroundings
+
+FAR = 0.07
+"""No clearance is measured beyond this."""
+ON_TABLE = 0.01
+FIXED_SEGMENTS = 2
+"""The base and the shoulder turn on the spot."""
+INNER_SEGMENTS = 5
+"""Those up to the forearm's end, which the tool can reach."""
+LINK_SPACING = 0.045
+
+
+class Obstacles:
+    """Search trees for one state of the surroundings. The table is a plane, not points."""
+
+    def __init__(self, surroundings: Surroundings) -> None:
+        self._surroundings, self.rows = surroundings, surroundings.obstacles
+        self.points = self.rows[self.rows[:, 2] > TABLE_HEIGHT + ON_TABLE, :3]
+
+    @cached_property
+    def seen(self) -> KDTree:
+        return KDTree(self.points, balanced_tree=False)
+
+    @cached_property
+    def hidden(self) -> KDTree:
+        return KDTree(self._surroundings.hidden(), balanced_tree=False)
+
+
+class Clearance:
+    """The robot is a set of spheres. With `hidden`, space that lies behind things is solid too."""
+
+    def __init__(
+        self,
+        config: CellConfig,
+        obstacles: Obstacles,
+        width: float,
+        carried: Sequence[Sequence[float]],
+    ) -> None:
+        self.chain, self.workspace, self.obstacles = config.chain, config.workspace, obstacles
+        root, end, radius = config.tool.fingers
+        heights = np.linspace(root, end - radius / 2, 6)
+        fingers = [
+            (side * (width + radius) / 2, 0, z, 1.2 * radius) for side in (-1, 1) for z in heights
+        ]
+        self.tool = np.array([*config.spheres, *fingers, *carried])
+        """Rows of x, y, z from the tip, and radius."""
+        weights, radii, owners = [], [], []
+        segments = self.chain.segments((0.0,) * 6)
+        for index, (start, stop, radius) in enumerate(segments):
+            count = int(np.ceil(np.linalg.norm(np.subtract(stop, start)) / LINK_SPACING))
+            for share in np.linspace(0, 1, count + 1):
+                weights.append(
+                    np.bincount([index, index + 1], [1 - share, share], len(segments) + 1)
+                )
+                radii.append(np.hypot(radius, LINK_SPACING / 2))
+                owners.append(index)
+        self._weights, self._link_radii = np.array(weights), np.array(radii)
+        self._inner = np.array(owners) < INNER_SEGMENTS
+        self._moving = np.array(owners) >= FIXED_SEGMENTS
+        self._radii = np.concatenate([self._link_radii[self._moving], self.tool[:, 3]])
+        self._before_fingers = int(self._moving.sum()) + len(config.spheres)
+
+    def of(self, path: Sequence[Joints], *, hidden: bool = True, fingers: bool = True) -> Array:
+        """One value for each of `path`; negative where something overlaps."""
+        corners, tips = [], []
+        for joints in path:
+            frames = self.chain.frames(joints)
+            corners.append(self.chain.corners(frames))
+            tips.append((frames[-1][0], *frames[-1][1]))
+        links, tip = self._weights @ np.array(corners), np.array(tips)
+        tool = tip[:, :1] + self.tool[:, :3] @ tip[:, 1:]
+        centres = np.concatenate([links[:, self._moving], tool], axis=1)
+        apart = centres[..., 2] - TABLE_HEIGHT
+        for tree in (
+            (self.obstacles.seen, self.obstacles.hidden) if hidden else (self.obstacles.seen,)
+        ):
+            apart = np.minimum(
+                apart, tree.query(centres, distance_upper_bound=FAR + self._radii.max())[0]
+            )
+        inner = links[:, self._inner]
+        squares = (
+            (tool**2).sum(2)[..., None]
+            + (inner**2).sum(2)[:, None]
+            - 2 * tool @ inner.swapaxes(1, 2)
+        )
+        own = np.sqrt(np.abs(squares)) - self.tool[:, 3:] - self._link_radii[self._inner]
+        gaps = (apart - self._radii)[:, : None if fingers else self._before_fingers]
+        return np.minimum(np.minimum(gaps.min(axis=1), own.min(axis=(1, 2))), FAR)

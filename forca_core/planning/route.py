@@ -1,0 +1,118 @@
+"""Decides whether a move needs a detour, and makes the detour smooth."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from forca_core import vec
+from forca_core.control.arm import Arm
+from forca_core.errors import OutOfBounds, Rejected
+from forca_core.kinematics import Frame
+from forca_core.planning.clearance import Clearance
+from forca_core.planning.reach import reach
+from forca_core.planning.search import MARGIN, Planner, between, is_free
+from forca_core.pose import Array
+from forca_core.state import Joints
+
+CLEAR = MARGIN + 0.006
+GRAZING = 0.004
+SMOOTH_MARGIN = 0.008
+SMOOTHING = (10, 5, 2.5, 1)
+"""In waypoints: the widest that stays clear is used."""
+SPACING = 0.008
+LIFTS = np.arange(0.02, 0.35, 0.02).tolist()
+
+
+class Detour(NamedTuple):
+    """The tool goes straight by way of `before`, along `path`, and straight by way of `after`."""
+
+    before: list[Frame]
+    path: list[Frame]
+    after: list[Frame]
+
+
+def detour(arm: Arm, target: Frame, clearance: Clearance, planner: Planner) -> Detour | None:
+    """None where the straight line will do.
+
+    A program may mean to start or end among things, so those parts stay as it asked. Only a
+    line that gets clear, runs into something and gets clear again, is replaced between.
+    """
+    try:
+        line = arm.line(*target)
+    except OutOfBounds:
+        return _round_the_arms_limits(arm, target, clearance, planner)
+    seen = clearance.of(line, hidden=False)
+    if blocked := _dip(seen):
+        start, goal = (_into_view(line[index], clearance) for index in blocked)
+        found = _plan(start, goal, clearance, planner) if start and goal else None
+        if found is None:
+            where = vec.show(
+                clearance.chain.frames(line[blocked[0] + int(seen[slice(*blocked)].argmin())])[-1][
+                    0
+                ]
+            )
+            raise Rejected(
+                f"With the tip at {where} the robot would run into something, and no path round it "
+                "was found. Space that no camera has seen into counts as solid: look there with the "
+                "wrist camera, or go by way of waypoints."
+            )
+        first, last = (clearance.chain.frames(line[index])[-1] for index in blocked)
+        return Detour([first, *found.before], found.path, [last])
+    if unseen := _dip(clearance.of(line)):
+        return _plan(line[unseen[0]], line[unseen[1]], clearance, planner)
+    return None
+
+
+def _dip(values: Array) -> tuple[int, int] | None:
+    clear = np.flatnonzero(values >= CLEAR)
+    if len(clear) and values[clear[0] : clear[-1] + 1].min() < GRAZING:
+        return int(clear[0]), int(clear[-1])
+    return None
+
+
+def _round_the_arms_limits(
+    arm: Arm, target: Frame, clearance: Clearance, planner: Planner
+) -> Detour | None:
+    goal = reach(clearance.chain, arm.joints, target)
+    if goal is None or clearance.workspace.excess(target[0]) > 0:
+        return None
+    return (
+        _plan(arm.joints, goal, clearance, planner)
+        if clearance.of([arm.joints, goal]).min() >= MARGIN
+        else None
+    )
+
+
+def _into_view(joints: Joints, clearance: Clearance) -> Joints | None:
+    """These joints or, if the robot is in hidden space there, those straight above it."""
+    chain, lifted = clearance.chain, joints
+    position, rotation = chain.frames(joints)[-1]
+    for lift in LIFTS:
+        if clearance.of([lifted])[0] >= MARGIN:
+            return lifted
+        solved = chain.solve(lifted, vec.add(position, (0.0, 0.0, lift)), rotation)
+        if solved is None or clearance.of([solved], hidden=False)[0] < GRAZING:
+            return None
+        lifted = solved
+    return None
+
+
+def _plan(start: Joints, goal: Joints, clearance: Clearance, planner: Planner) -> Detour | None:
+    """Whichever planner found it, a path is used only if it passes our own check."""
+    if not (corners := planner(start, goal, clearance)):
+        return None
+    path = np.vstack([[start], *(between(a, b, SPACING)[1:] for a, b in pairwise(corners))])
+    for smooth in (*(_smoothed(path, width) for width in SMOOTHING), path):
+        if is_free(smooth, clearance, np.full(len(path), SMOOTH_MARGIN)):
+            frames = [clearance.chain.frames(joints)[-1] for joints in smooth.tolist()]
+            return Detour(frames[:1], frames, [])
+    return None
+
+
+def _smoothed(path: Array, width: float) -> Array:
+    """Mirrored through its ends, so that they stay where they are."""
+    pad = int(4 * width) + 1
+    padded = np.pad(path, ((pad, pad), (0, 0)), "reflect", reflect_type="odd")
+    return gaussian_filter1d(padded, width, axis=0)[pad:-pad]

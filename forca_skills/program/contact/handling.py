@@ -1,0 +1,109 @@
+"""Picking things up, and setting them down by touch."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from forca_core import vec
+from forca_core.pose import Array, Pose, numbers
+from forca_skills.program.link import Rejected
+from forca_skills.program.robot import Robot
+from forca_skills.program.scene import Thing
+
+__all__ = ["Held", "pick", "place"]
+
+UP = np.array([0.0, 0.0, 1.0])
+STAND_OFF = 0.04
+TRIES = 3
+WIDTH_ERROR = 0.012
+FIRST_LIFT = 0.012
+LIFT_FORCE = 25.0
+TOUCH_FROM = 0.008
+TOUCH_SPEED = 0.004
+"""A rigid thing, rigidly held, meets a table with about 10 N at this speed."""
+RELEASE_GAP = 0.014
+
+
+@dataclass
+class Held:
+    """What `pick` has in the fingers."""
+
+    mass: float
+    width: float
+    foot: Array
+    """The middle of the thing's underside, from the tip, in the tool's own frame."""
+
+
+def pick(
+    robot: Robot,
+    thing: Thing,
+    force: float = 20.0,
+    lift: float = 0.1,
+    approach: ArrayLike = (0, 0, -1),
+) -> Held:
+    """Grasp `thing` by its best proposal, weigh it, and lift it. Raises RuntimeError if that fails."""
+    problem = "There is no room for the fingers, it is too wide, or it is out of reach."
+    for grasp in robot.grasps(thing, approach)[:TRIES]:
+        inwards = grasp.pose.rotation[:, 2]
+        depth = float(np.max((grasp.pose.position - thing.points) @ inwards))
+        before = grasp.pose.moved(-(depth + STAND_OFF) * inwards)
+        try:
+            robot.move_to(before)
+        except Rejected as refusal:
+            problem = str(refusal)
+            continue
+        robot.gripper.open(grasp.opening)
+        robot.move_by(grasp.pose.position - before.position)
+        closed = robot.gripper.close(force)
+        if closed.holding:
+            if abs(closed.width - grasp.width) > WIDTH_ERROR:
+                robot.note(
+                    "the thing is not as wide as it looked", saw=grasp.width, felt=closed.width
+                )
+            robot.carry(thing)
+            robot.move_by(FIRST_LIFT * UP, max_force=LIFT_FORCE)
+            if robot.gripper.holding:
+                mass = robot.weigh()
+                robot.move_by(max(0.0, lift - FIRST_LIFT) * UP)
+                foot = thing.position - UP * thing.size[2] / 2 - grasp.pose.position
+                return Held(mass, closed.width, foot @ grasp.pose.rotation)
+        problem = "The fingers closed on nothing, or it slipped out."
+        robot.gripper.open(grasp.opening)
+        robot.move_by(before.position - robot.position)
+    raise RuntimeError(f"The thing at {vec.show(thing.position)} cannot be picked. {problem}")
+
+
+def place(
+    robot: Robot,
+    held: Held,
+    position: ArrayLike,
+    above: float = 0.1,
+    opening: ArrayLike | None = None,
+    search: float = 0.04,
+) -> Array:
+    """Set the middle of the held thing's underside down at `position`, by touch, and let go.
+
+    It comes straight down from `above` metres higher, and goes back there. `opening` turns the
+    tool's x axis, for a narrow place. Returns where the underside touched. If nothing is within
+    `search` below `position`, it keeps hold and raises RuntimeError.
+    """
+    spot, pose = numbers(position, "position"), robot.pose
+    x_axis, _, z_axis = pose.rotation.T
+    wanted = x_axis if opening is None else numbers(opening, "opening")
+    turns = [
+        Pose.facing(spot, z_axis, side * wanted)
+        for side in sorted((1, -1), key=lambda s: -s * (wanted @ x_axis))
+    ]
+    overs = [turn.moved(above * UP - turn.rotation @ held.foot) for turn in turns]
+    over = next((over for over in overs if robot.clearance(over) is not None), overs[0])
+    robot.move_to(over)
+    if not robot.gripper.holding:
+        raise RuntimeError("The thing fell out of the fingers on the way.")
+    robot.move_by(-max(0.0, above - TOUCH_FROM) * UP)
+    contact = robot.probe(-UP, min(above, TOUCH_FROM) + search, force=2.0, speed=TOUCH_SPEED)
+    if not contact.touched:
+        raise RuntimeError(f"There is nothing to set it on, down to {vec.show(contact.position)}.")
+    robot.gripper.open(min(0.11, held.width + RELEASE_GAP), speed=0.05)
+    robot.move_by(over.position - robot.position)
+    return contact.position + over.rotation @ held.foot
