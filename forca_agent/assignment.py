@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Literal
 
 from pydantic import Field
 
@@ -12,6 +13,7 @@ from forca_core.errors import Status
 
 Report = Callable[[int, str, str], None]
 """Called with the rollout's number, a phase and a line of text."""
+Feedback = Literal["console", "trace", "active"]
 
 
 class Budget(Strict):
@@ -29,10 +31,11 @@ class Assignment(Strict):
     basic: bool = False
     """Only move, probe, grip and a velocity servo."""
     from_scratch: bool = False
+    feedback: Feedback = "active"
     tune: str | None = None
     """A program for the tuner, in place of a model."""
     program: str | None = None
-    """With no model, this runs in place of the library's."""
+    """It is rolled out first, in place of the library's or of one that the model would write."""
 
     def job(self, source: str, author: Author) -> Job:
         return Job(

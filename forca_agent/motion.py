@@ -11,20 +11,20 @@ from forca_core import vec
 from forca_core.cell import Body
 from forca_core.config import CellConfig, Direction, Strict
 from forca_core.control.arm import Arm
-from forca_core.errors import Rejected
+from forca_core.errors import OutOfBounds, Rejected
 from forca_core.goals import Arrived, Grasp, Grip, Move, Travel
 from forca_core.kinematics import Frame
 from forca_core.load import weighed, without_weight
 from forca_core.planning.clearance import Clearance, Obstacles
 from forca_core.planning.grasps import propose
 from forca_core.planning.reach import reach
-from forca_core.planning.route import Detour, detour
-from forca_core.planning.search import rrt_connect
+from forca_core.planning.route import Detour, check_straight, detour
+from forca_core.planning.search import Planner, rrt_connect
 from forca_core.skills.move import destination
 from forca_core.state import State
 from forca_core.vision.surroundings import Surroundings, inside
 
-SHORTEST_DETOUR = 0.04
+SHORTEST_CHECKED = 0.02
 UNDECLARED_LOAD = [(0.0, 0.0, 0.0, 0.05)]
 LARGEST_LOAD = 0.4
 WEIGHINGS, WEIGHING_GAP, SETTLING = 15, 0.02, 0.2
@@ -64,11 +64,8 @@ class Motion:
         arm = Arm(self._config, state.joints)
         target, way = destination(goal, arm), None
         swing = vec.norm(vec.turn_between(arm.rotation, target[1])) * self._config.tool.length
-        if (
-            not (goal.relative or goal.max_force)
-            and math.dist(arm.position, target[0]) + swing > SHORTEST_DETOUR
-        ):
-            way = self._detour(arm, target)
+        if not goal.max_force and math.dist(arm.position, target[0]) + swing > SHORTEST_CHECKED:
+            way = self._way(arm, target, straight=goal.relative)
         frames = [*way.before, *way.path, *way.after] if way else []
         points = [arm.position, *(position for position, _ in frames), target[0]]
         self._body.log("path", json.dumps(np.round(points, 4).tolist()), line)
@@ -142,16 +139,23 @@ class Motion:
             return {"clearance": None}
         return {"clearance": float(clearance.of([joints])[0])}
 
-    def _detour(self, arm: Arm, target: Frame) -> Detour | None:
-        """No path is planned, or refused, for things that may no longer be there."""
+    def _way(self, arm: Arm, target: Frame, *, straight: bool) -> Detour | None:
+        def decide(planner: Planner) -> Detour | None:
+            if not straight:
+                return detour(arm, target, self._clearance(), planner)
+            check_straight(arm.line(*target), self._clearance())
+            return None
+
+        # No path is planned, or refused, for things that may no longer be there.
         if self.disturbed:
             try:
-                if not detour(arm, target, self._clearance(), _needed):
-                    return None
+                return decide(_needed)
+            except OutOfBounds:
+                raise
             except (Rejected, _Needed):
                 self._senses.look("fixed")
                 self.disturbed = False
-        return detour(arm, target, self._clearance(), rrt_connect)
+        return decide(rrt_connect)
 
     def _take(self, way: Detour, goal: Move) -> None:
         for frame in way.before:

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import field_validator
 
-from forca_agent.assignment import Assignment, Budget
+from forca_agent.assignment import Assignment, Budget, Feedback
 from forca_agent.library.store import default_folder
 from forca_cli.files import load_cell, load_program, load_task, with_defaults
 from forca_cli.twin.hidden import Hidden
@@ -45,6 +45,7 @@ def prepare(
     force: bool = True,
     basic: bool = False,
     from_scratch: bool = False,
+    feedback: Feedback = "active",
     tune: Path | None = None,
     program: Path | None = None,
     budget: Budget | None = None,
@@ -62,6 +63,7 @@ def prepare(
         force=force,
         basic=basic,
         from_scratch=from_scratch,
+        feedback=feedback,
         tune=load_program(tune) if tune else None,
         program=load_program(program) if program else None,
     )

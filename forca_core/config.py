@@ -107,12 +107,14 @@ class Timeouts(Strict):
     tick: Positive
     thinking: Positive
     camera: Positive
+    person: Positive
 
 
 class CellConfig(Strict):
     kind: Literal["twin"]
     network: Literal["loopback", "open"]
     paced: bool
+    ask_person: bool
     limits: Limits
     diagnostics: DiagnosticLimits
     strike: StrikeLimits
@@ -123,7 +125,7 @@ class CellConfig(Strict):
     camera: Camera
     wrist_camera: WristCamera | None
     segmenter: str
-    planner: Literal["ompl"]
+    planner: Literal["ompl", "moveit"]
     timeouts: Timeouts
 
     @model_validator(mode="after")
@@ -135,6 +137,11 @@ class CellConfig(Strict):
     @property
     def tool(self) -> Tool:
         return self.tools[self.mounted]
+
+    @property
+    def supervised(self) -> bool:
+        """A person resets the scene, approves each program and judges the result."""
+        return self.ask_person or self.kind != "twin"
 
     @property
     def chain(self) -> Chain:

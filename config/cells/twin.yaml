@@ -4,6 +4,7 @@
 kind: twin          # a real cell is refused until a person can approve each program
 network: loopback   # `open` lets other machines see, and command, the graph
 paced: false        # true makes the twin wait for each command; for tests on a busy machine
+ask_person: false   # true makes the twin ask for resets, approvals and verdicts, as a real cell does
 
 limits:
   force: 30.0            # N; a program can only tighten force, torque and speed
@@ -51,7 +52,7 @@ wrist_camera:             # its optical frame in `tool0`; `wrist_camera: none` i
   housing: [0.124, 0.029, 0.026]  # behind the lens, along the optical x, y and z
 
 segmenter: geometry       # or a SAM model's name or folder, such as facebook/sam2.1-hiera-large
-planner: ompl
+planner: ompl             # or moveit, which needs moveit_py and ur_moveit_config
 
 timeouts:                 # seconds
   pause: 0.03             # without a state, a setpoint or the runner, the arm brakes
@@ -60,3 +61,4 @@ timeouts:                 # seconds
   tick: 1.0               # a program that is silent for this long in a servo loop is stopped
   thinking: 10.0          # the same, anywhere else
   camera: 10.0            # without a new frame, the cell faults
+  person: 1800.0          # without an answer to a question, the run stops

@@ -20,6 +20,9 @@ FIXED_SEGMENTS = 2
 INNER_SEGMENTS = 5
 """Those up to the forearm's end, which the tool can reach."""
 LINK_SPACING = 0.045
+CORE = 0.4
+"""Of a sphere that is at least `BULKY`, this share of the radius is certainly solid."""
+BULKY = 0.028
 
 
 class Obstacles:
@@ -74,14 +77,7 @@ class Clearance:
 
     def of(self, path: Sequence[Joints], *, hidden: bool = True, fingers: bool = True) -> Array:
         """One value for each of `path`; negative where something overlaps."""
-        corners, tips = [], []
-        for joints in path:
-            frames = self.chain.frames(joints)
-            corners.append(self.chain.corners(frames))
-            tips.append((frames[-1][0], *frames[-1][1]))
-        links, tip = self._weights @ np.array(corners), np.array(tips)
-        tool = tip[:, :1] + self.tool[:, :3] @ tip[:, 1:]
-        centres = np.concatenate([links[:, self._moving], tool], axis=1)
+        links, tool, centres = self._place(path)
         apart = centres[..., 2] - TABLE_HEIGHT
         for tree in (
             (self.obstacles.seen, self.obstacles.hidden) if hidden else (self.obstacles.seen,)
@@ -98,3 +94,23 @@ class Clearance:
         own = np.sqrt(np.abs(squares)) - self.tool[:, 3:] - self._link_radii[self._inner]
         gaps = (apart - self._radii)[:, : None if fingers else self._before_fingers]
         return np.minimum(np.minimum(gaps.min(axis=1), own.min(axis=(1, 2))), FAR)
+
+    def struck(self, path: Sequence[Joints]) -> Array | None:
+        """The first seen point that the arm or the tool's body would pass through, if there is one."""
+        body = np.flatnonzero(self._radii[: self._before_fingers] >= BULKY)
+        centres = self._place(path)[2][:, body]
+        apart, nearest = self.obstacles.seen.query(centres, distance_upper_bound=FAR)
+        hits = apart < CORE * self._radii[body]
+        hits &= ~hits[0]  # What lies where the robot already is has moved since it was seen.
+        return self.obstacles.points[nearest[hits][0]] if hits.any() else None
+
+    def _place(self, path: Sequence[Joints]) -> tuple[Array, Array, Array]:
+        """The centres of the arm's spheres, of the tool's, and of all that can hit something."""
+        corners, tips = [], []
+        for joints in path:
+            frames = self.chain.frames(joints)
+            corners.append(self.chain.corners(frames))
+            tips.append((frames[-1][0], *frames[-1][1]))
+        links, tip = self._weights @ np.array(corners), np.array(tips)
+        tool = tip[:, :1] + self.tool[:, :3] @ tip[:, 1:]
+        return links, tool, np.concatenate([links[:, self._moving], tool], axis=1)

@@ -60,9 +60,21 @@ def detour(arm: Arm, target: Frame, clearance: Clearance, planner: Planner) -> D
             )
         first, last = (clearance.chain.frames(line[index])[-1] for index in blocked)
         return Detour([first, *found.before], found.path, [last])
-    if unseen := _dip(clearance.of(line)):
-        return _plan(line[unseen[0]], line[unseen[1]], clearance, planner)
+    unseen = _dip(clearance.of(line))
+    if unseen and (found := _plan(line[unseen[0]], line[unseen[1]], clearance, planner)):
+        return found
+    check_straight(line, clearance)
     return None
+
+
+def check_straight(line: list[Joints], clearance: Clearance) -> None:
+    """The guard feels only what the tool touches, and a rigid collision only once it is hard."""
+    if (point := clearance.struck(line)) is not None:
+        raise Rejected(
+            f"On this move the arm, the gripper's body or the wrist camera would hit what the "
+            f"cameras saw at {vec.show(point)}. Choose another pose or orientation; "
+            "robot.clearance tells which are free."
+        )
 
 
 def _dip(values: Array) -> tuple[int, int] | None:

@@ -18,6 +18,8 @@ DEFAULT_SPEED = 0.006
 FIT_FORCES = (1.8, 4.0)
 STIFF = 5e3
 """Above this, the skew between force and position spoils a fit to the approach."""
+FRICTION = 0.5
+"""On something rigid the arm bends sideways, and friction passes that on."""
 FELT = 0.7
 SHARP_RISE = 0.6
 """Newtons in `RISE_TICKS`: the surface is so stiff that waiting for the full force would overshoot."""
@@ -50,7 +52,8 @@ class ProbeSkill:
 
     def step(self, state: State) -> Twist | Touch:
         self._state, self._force = state, vec.dot(state.force, self._direction)
-        if vec.norm(vec.add_scaled(state.force, self._direction, -self._force)) > self._side_limit:
+        aside = vec.norm(vec.add_scaled(state.force, self._direction, -self._force))
+        if aside > self._side_limit + FRICTION * max(0.0, self._force):
             raise Overload("The probe was pushed aside", state)
         self._samples.append(
             (self._depth(state.position), vec.dot(state.unfiltered_force, self._direction))

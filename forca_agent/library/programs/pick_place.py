@@ -21,17 +21,25 @@ def find(scene, color):
     raise RuntimeError(f"The camera sees nothing of the colour {color}.")
 
 
+def outline(points, along):
+    """The middle of the rectangle round `points` that has a side `along`, and its two half sides."""
+    axes = np.array([along[:2], (-along[1], along[0])])
+    low, high = np.quantile(points[:, :2] @ axes.T, (0.003, 0.997), axis=0)
+    return (low + high) / 2 @ axes, axes * (high - low)[:, None] / 2
+
+
 def survey(robot, scene, color):
     """Look into an open container: the middle of its floor, its rim's height, and its long side."""
-    walls = find(scene, color)
-    look_at(robot, (*walls.position[:2], walls.top - 0.12), distance=0.4)
+    walls = np.vstack([part.points for part in scene.things if like(part.color, color)])
+    rim, along = np.quantile(walls[:, 2], 0.99), find(scene, color).axes[0]
+    look_at(robot, (*outline(walls, along)[0], rim - 0.12), distance=0.4)
     inside = robot.observe("wrist")
-    points = inside.points[like(inside.color, color) & np.isfinite(inside.depth)]
-    across = np.abs((points - walls.position) @ walls.axes[:2].T)
-    middle = points[(across < walls.size[:2] / 2 - 0.05).all(axis=1)]
-    if len(middle) < 200:
-        raise RuntimeError(f"The wrist camera sees no floor at {walls.position}.")
-    return np.array([*walls.position[:2], np.median(middle[:, 2])]), walls.top, walls.axes[0]
+    floors = [part for part in inside.things if like(part.color, color) and part.top < rim - 0.1]
+    if not floors:
+        raise RuntimeError(f"The wrist camera sees no floor of the colour {color}.")
+    along = floors[0].axes[0]
+    middle, sides = outline(np.vstack([walls, floors[0].points]), along)
+    return np.append(middle, floors[0].top), rim, np.append(max(sides, key=np.linalg.norm), 0)
 
 
 def run(robot):

@@ -19,9 +19,9 @@ TRIES = 3
 WIDTH_ERROR = 0.012
 FIRST_LIFT = 0.012
 LIFT_FORCE = 25.0
-TOUCH_FROM = 0.008
-TOUCH_SPEED = 0.004
-"""A rigid thing, rigidly held, meets a table with about 10 N at this speed."""
+TOUCH_FROM = 0.007
+TOUCH_SPEED = 0.003
+"""A rigid thing, rigidly held, meets a table with up to 15 N at this speed."""
 RELEASE_GAP = 0.014
 
 
@@ -96,7 +96,7 @@ def place(
         for side in sorted((1, -1), key=lambda s: -s * (wanted @ x_axis))
     ]
     overs = [turn.moved(above * UP - turn.rotation @ held.foot) for turn in turns]
-    over = next((over for over in overs if robot.clearance(over) is not None), overs[0])
+    over = max(overs, key=lambda over: _room_below(robot, over, above))
     robot.move_to(over)
     if not robot.gripper.holding:
         raise RuntimeError("The thing fell out of the fingers on the way.")
@@ -107,3 +107,10 @@ def place(
     robot.gripper.open(min(0.11, held.width + RELEASE_GAP), speed=0.05)
     robot.move_by(over.position - robot.position)
     return contact.position + over.rotation @ held.foot
+
+
+def _room_below(robot: Robot, over: Pose, above: float) -> float:
+    """The least clearance on the way down, up to what is ample; the last part is always near."""
+    drops = np.arange(0, max(above - 0.05, 0.001), 0.04)
+    rooms = [robot.clearance(over.moved(-drop * UP)) for drop in drops]
+    return min(-1.0 if room is None else min(room, 0.01) for room in rooms)
