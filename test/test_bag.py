@@ -2,14 +2,12 @@ import io
 
 import numpy as np
 import pytest
+from bags import Viewer, mcap_of, readable_times
 from hypothesis import given
 from hypothesis import strategies as st
-from mcap.reader import make_reader
-from mcap.records import Message
-from mcap.stream_reader import StreamReader
-from mcap_ros2.decoder import DecoderFactory
 from PIL import Image
 
+from forca_agent.recording.display import topics as drawn
 from forca_agent.recording.reader import read_bag
 from forca_core import vec
 from forca_core.goals import Setpoint
@@ -20,6 +18,8 @@ from forca_skills import topics, wire
 SOURCE = """
 def run(robot):
     print("héllo\\0")
+    robot.observe(camera="wrist")
+    robot.move_by((0, 0.002, 0))
     robot.probe((0, 0, -1), 0.07, speed=0.02)
     for tick in robot.servo():
         tick.command(press=(0, 0, -5))
@@ -29,24 +29,14 @@ def run(robot):
 """
 numbers = st.floats(-1e3, 1e3)
 vectors, six = st.tuples(*[numbers] * 3), st.tuples(*[numbers] * 6)
-
-
-def decoded(bag):
-    """By a reader that knows neither ROS nor forca."""
-    messages = {}
-    with next(bag.glob("*.mcap")).open("rb") as file:
-        reader = make_reader(file, decoder_factories=[DecoderFactory()])
-        for _, channel, _, message in reader.iter_decoded_messages():
-            messages.setdefault(channel.topic, []).append(message)
-    return messages
+EVERY_TOPIC = [t for m in (topics, drawn) for t in vars(m).values() if isinstance(t, topics.Topic)]
 
 
 def test_a_bag_holds_the_whole_rollout_and_decodes_on_its_own(bench):
     outcome = bench("surface").run(SOURCE)
-    bag = decoded(outcome.bag)
-    assert set(bag) == {
-        t.recorded for t in vars(topics).values() if isinstance(t, topics.Topic)
-    } - {""}
+    viewer = Viewer(outcome.bag, "/")
+    bag = {name: viewer.all(name) for name in viewer.rows}
+    assert set(bag) == {topic.recorded for topic in EVERY_TOPIC} - {""}
     assert bag["/recorded/program"][0].data == SOURCE
     ticks = outcome.duration * 500
     for name in ("wrench_raw", "wrench", "joint_states", "tool_pose", "joint_commands"):
@@ -57,8 +47,8 @@ def test_a_bag_holds_the_whole_rollout_and_decodes_on_its_own(bench):
         480,
     )
     events = {(event.kind, event.line): event.text for event in bag["/recorded/events"]}
-    assert events["call", 4].startswith("probe")
-    assert events["note", 9].startswith("done height=0.1")
+    assert events["call", 6].startswith("probe")
+    assert events["note", 11].startswith("done height=0.1")
     assert ("touch", 0) in events
     assert events["print", 3].startswith("héllo")
     parents = {
@@ -71,24 +61,13 @@ def test_a_bag_holds_the_whole_rollout_and_decodes_on_its_own(bench):
 
 
 def test_no_recorded_topic_is_one_that_a_robot_or_a_node_obeys():
-    everything = [topic for topic in vars(topics).values() if isinstance(topic, topics.Topic)]
-    shared = {topic.recorded for topic in everything} & {topic.name for topic in everything}
+    shared = {topic.recorded for topic in EVERY_TOPIC} & {topic.name for topic in EVERY_TOPIC}
     assert shared == {"", "/tf", "/tf_static"}
 
 
 def test_a_cut_off_bag_keeps_what_came_before(bench):
-    data = next(bench("surface").run(SOURCE).bag.glob("*.mcap")).read_bytes()
-
-    def seconds(data):
-        times = []
-        try:
-            for record in StreamReader(io.BytesIO(data)).records:
-                times += [record.log_time * 1e-9] if isinstance(record, Message) else []
-        except Exception:  # Whichever record the cut falls in.
-            pass
-        return np.ptp(times)
-
-    assert seconds(data[: len(data) * 8 // 10]) > seconds(data) / 2
+    data = mcap_of(bench("surface").run(SOURCE).bag).read_bytes()
+    assert np.ptp(readable_times(data[: len(data) * 8 // 10])) > np.ptp(readable_times(data)) / 2
 
 
 def test_the_bag_tells_nothing_of_the_hidden_state(bench):

@@ -9,6 +9,7 @@ from unittest import mock
 import numpy as np
 import psutil
 import pytest
+from bags import Viewer, assert_drawn_from_start_to_end
 from helpers import PACED, assert_still_and_unloaded
 from hostile import FINE, HOSTILE, PRESSING
 from rosbags.rosbag2 import Reader
@@ -118,27 +119,50 @@ def test_skills_are_actions_with_feedback_and_cancel(graph):
     assert grip.start({"width": 0.06}).result(PATIENCE)["width"] == pytest.approx(0.06, abs=3e-4)
 
 
-def test_replaying_a_bag_moves_nothing(graph):
+def test_replaying_a_bag_moves_nothing_and_reaches_no_live_loop(graph):
     outcome = graph.run("def run(robot): robot.move_by((0, 0, 0.02))")
     recording = read_bag(outcome.bag)
     assert np.diff(recording.time).max() < 0.0021  # No sample is missing.
     assert outcome.timing.served == outcome.timing.ticks > 200
-    graph.host.prepare()
-    before = graph.state().position
+    assert_drawn_from_start_to_end(Viewer(outcome.bag))
     with Reader(outcome.bag) as bag:
-        assert {
-            "/recorded/joint_commands",
-            "/recorded/camera/color/compressed",
-            "/tf_static",
-        } <= set(bag.topics)
-        players = {
-            c.topic: graph.node.publisher(topics.Topic(c.topic, c.msgtype, "command"))
-            for c in bag.connections
-        }
-        graph.state(1.0)  # For discovery.
-        for connection, _, data in bag.messages():
-            players[connection.topic](bytes(data))
-    assert graph.state(0.2).position == pytest.approx(before, abs=2e-4)
+        kinds = {c.topic: c.msgtype for c in bag.connections}
+        messages = [(c.topic, bytes(data)) for c, _, data in bag.messages()]
+    assert {
+        "/recorded/joint_commands",
+        "/recorded/camera/color/compressed",
+        "/recorded/display/planned_path",
+        "/recorded/log",
+        "/tf_static",
+    } <= set(kinds)
+    players = {
+        name: graph.node.publisher(topics.Topic(name, kind, "latched"))
+        for name, kind in kinds.items()
+    }
+    graph.state(1.5)  # For discovery, and to leave that rollout behind.
+    listeners = {
+        (name, listener.node_name)
+        for name in kinds
+        for listener in graph.node.node.get_subscriptions_info_by_topic(name)
+    }
+    assert listeners == {("/tf", "recorder"), ("/tf_static", "recorder")}
+
+    def play(_, text):
+        if "servo" in text:
+            for name, data in messages:
+                players[name](data)
+            played.set()
+
+    played = threading.Event()
+    live = graph.run(
+        "def run(robot):\n    for tick in robot.servo():\n        if tick.time > 1.5: break", play
+    )
+    assert played.wait(PATIENCE)
+    assert live.status == "completed"
+    assert np.ptp(read_bag(live.bag).position, axis=0).max() < 5e-4
+    viewer = Viewer(live.bag)
+    tips = [viewer.in_world("tool_tip", ns)[:3, 3] for ns, _ in viewer.rows["/tf"]]
+    assert np.ptp(tips, axis=0).max() < 5e-4
 
 
 def test_nan_from_the_sensor_is_a_fault_until_a_person_clears_it(graph):

@@ -25,6 +25,8 @@ DEPTHS = {
     topics.TF: 100,
 }
 STREAM_DEPTH = 2500
+TF_SLACK_NS = 1_000_000_000
+"""A transform stamped further than this outside the rollout comes from a bag that someone plays."""
 STAMPED = (
     topics.JOINTS,
     topics.RAW_WRENCH,
@@ -35,7 +37,7 @@ STAMPED = (
     topics.WRIST_DEPTH_PNG,
     topics.WRIST_INFO,
 )
-ON_THE_WALL_CLOCK = (topics.COMMANDS, topics.SETPOINT, topics.FINGERS, topics.TF)
+ON_THE_WALL_CLOCK = (topics.COMMANDS, topics.SETPOINT, topics.FINGERS)
 
 
 class RecorderNode(GraphNode):
@@ -45,13 +47,13 @@ class RecorderNode(GraphNode):
         super().__init__("recorder")
         self._inboxes = {
             topic: self.inbox(topic, DEPTHS.get(topic, STREAM_DEPTH))
-            for topic in (topics.STATE, topics.EVENTS, *STAMPED, *ON_THE_WALL_CLOCK)
+            for topic in (topics.STATE, topics.EVENTS, topics.TF, *STAMPED, *ON_THE_WALL_CLOCK)
         }
         self._statics, self._static = self.inbox(topics.TF_STATIC, 100), list[bytes]()
         self._bag: BagWriter | None = None
         self._lock = threading.Lock()
         self._ended = threading.Event()
-        self._now = self._wall_to_robot = 0
+        self._now = self._opened = self._wall_to_robot = 0
         self._config = settings.cell
         self._patience = settings.cell.timeouts.runner
         wire.typestore()
@@ -74,6 +76,7 @@ class RecorderNode(GraphNode):
         self._close()
         with self._lock:
             self._ended.clear()
+            self._opened = self._now
             try:
                 self._bag = BagWriter(
                     Path(request["folder"]), request["source"], self._now, self._config
@@ -91,7 +94,7 @@ class RecorderNode(GraphNode):
             return bag.close().model_dump() if bag else None
 
     def _drain(self) -> None:
-        self._static += self._statics
+        self._static += (statics := list(self._statics))
         bag, states = self._bag, self._inboxes[topics.STATE]
         for data in states:
             self._now = wire.stamp_ns(data)
@@ -108,7 +111,18 @@ class RecorderNode(GraphNode):
         for topic in ON_THE_WALL_CLOCK:
             for data in (inbox := self._inboxes[topic]):
                 bag.write(topic, inbox.sent_ns + self._wall_to_robot, data)
+        for data in statics:
+            bag.write(topics.TF_STATIC, self._now, data)
+        for data in self._inboxes[topics.TF]:
+            ns = _first_stamp_ns(data)
+            if self._opened - TF_SLACK_NS < ns < self._now + TF_SLACK_NS:
+                bag.write(topics.TF, ns, data)
         for data in self._inboxes[topics.EVENTS]:
             bag.event(event := wire.read_event(data))
             if event.kind == "end":
                 self._ended.set()
+
+
+def _first_stamp_ns(data: bytes) -> int:
+    stamps = (link.header.stamp for link in wire.decode(data, topics.TF.type).transforms)
+    return next((stamp.sec * 1_000_000_000 + stamp.nanosec for stamp in stamps), 0)

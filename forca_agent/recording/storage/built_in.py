@@ -1,0 +1,113 @@
+"""The storage that needs no ROS.
+
+The MCAP file comes from Foxglove's Rust writer: a Python one would take a third of a lockstep tick.
+"""
+
+import json
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import foxglove
+import yaml
+from foxglove.mcap import MCAPWriteOptions
+
+from forca_agent.recording.storage.base import CUSTOM_DATA, LATCHED_DEPTH, type_hash
+from forca_skills import wire
+from forca_skills.topics import Topic
+
+FILE = "rollout.mcap"
+_UNSET = {"sec": 0, "nsec": 0}
+LATCHED = {
+    "history": "keep_last",
+    "depth": LATCHED_DEPTH,
+    "reliability": "reliable",
+    "durability": "transient_local",
+    "deadline": _UNSET,
+    "lifespan": _UNSET,
+    "liveliness": "automatic",
+    "liveliness_lease_duration": _UNSET,
+    "avoid_ros_namespace_conventions": False,
+}
+
+
+@cache
+def _schema(type_name: str) -> foxglove.Schema:
+    text = wire.typestore().generate_msgdef(type_name, ros_version=2)[0]
+    return foxglove.Schema(name=type_name, encoding="ros2msg", data=text.encode())
+
+
+class _Stream:
+    def __init__(self, topic: Topic, context: foxglove.Context) -> None:
+        digest = type_hash(topic.type)
+        qos = [LATCHED] if topic.delivery == "latched" else []
+        self.count = 0
+        self.description = {
+            "name": topic.recorded,
+            "type": topic.type,
+            "serialization_format": "cdr",
+            "offered_qos_profiles": qos,
+            "type_description_hash": digest,
+        }
+        metadata = {"offered_qos_profiles": json.dumps(qos), "topic_type_hash": digest}
+        self.log = foxglove.Channel(
+            topic.recorded,
+            schema=_schema(topic.type),
+            message_encoding="cdr",
+            context=context,
+            metadata=metadata,
+        ).base.log
+
+
+class BuiltInStorage:
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True)
+        self._folder, self._context = folder, foxglove.Context()
+        # Without seeking, only whole chunks reach the file, so a killed one still reads.
+        options = MCAPWriteOptions(
+            profile="ros2", disable_seeking=True, compression_level=1, compression_threads=0
+        )
+        self._file = foxglove.open_mcap(
+            folder / FILE, context=self._context, writer_options=options
+        )
+        self._streams: dict[str, _Stream] = {}
+
+    def write(self, topic: Topic, ns: int, data: bytes) -> None:
+        if (stream := self._streams.get(topic.recorded)) is None:
+            stream = self._streams[topic.recorded] = _Stream(topic, self._context)
+        stream.log(data, ns)
+        stream.count += 1
+
+    def flush(self) -> None:
+        self._file.flush()
+
+    def close(self, first_ns: int, last_ns: int) -> None:
+        metadata = self._metadata(first_ns, last_ns)
+        self._file.write_metadata("rosbag2", {"serialized_metadata": json.dumps(metadata)})
+        self._file.close()
+        text = yaml.dump(
+            {"rosbag2_bagfile_information": metadata}, Dumper=yaml.CSafeDumper, sort_keys=False
+        )
+        (self._folder / "metadata.yaml").write_text(text, encoding="utf-8")
+
+    def _metadata(self, first_ns: int, last_ns: int) -> dict[str, Any]:
+        span = {
+            "starting_time": {"nanoseconds_since_epoch": first_ns},
+            "duration": {"nanoseconds": last_ns - first_ns},
+            "message_count": sum(stream.count for stream in self._streams.values()),
+        }
+        return {
+            "version": 9,
+            "storage_identifier": "mcap",
+            **span,
+            "topics_with_message_count": [
+                {"topic_metadata": stream.description, "message_count": stream.count}
+                for stream in self._streams.values()
+            ],
+            "compression_format": "",
+            "compression_mode": "",
+            "relative_file_paths": [FILE],
+            "files": [{"path": FILE, **span}],
+            "custom_data": CUSTOM_DATA,
+            "ros_distro": "jazzy",
+        }
