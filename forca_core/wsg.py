@@ -1,12 +1,12 @@
 """The WSG-50's binary protocol, shared by the driver and the twin. Reals are mm, mm/s and N."""
 
 import struct
-from collections.abc import Iterator
 from enum import IntEnum, IntFlag
 from typing import NamedTuple
 
 PREAMBLE = b"\xaa\xaa\xaa"
 MAX_PAYLOAD = 1024
+HEADER, OVERHEAD = 6, 8
 
 
 class Command(IntEnum):
@@ -53,6 +53,28 @@ class Flag(IntFlag):
     BLOCKED_OPENING = 1 << 3
     TARGET_REACHED = 1 << 7
     FAST_STOP = 1 << 12
+    TEMPERATURE_FAULT = 1 << 14
+    POWER_FAULT = 1 << 15
+    CURRENT_FAULT = 1 << 16
+    FINGER_FAULT = 1 << 17
+
+
+FAULTS = Flag.TEMPERATURE_FAULT | Flag.POWER_FAULT | Flag.CURRENT_FAULT | Flag.FINGER_FAULT
+LATCHED = FAULTS | Flag.FAST_STOP
+"""These stand until they are acknowledged."""
+
+
+class Limits(NamedTuple):
+    """A unit's answer to `Command.LIMITS`. Forces are the sum of both fingers'."""
+
+    stroke: float = 110.0
+    min_speed: float = 5.0
+    max_speed: float = 420.0
+    min_acceleration: float = 100.0
+    max_acceleration: float = 5000.0
+    min_force: float = 5.0
+    nominal_force: float = 80.0
+    overdrive_force: float = 80.0
 
 
 class Packet(NamedTuple):
@@ -90,22 +112,39 @@ class Decoder:
     def __init__(self) -> None:
         self._buffer = bytearray()
 
-    def feed(self, data: bytes) -> Iterator[Packet]:
+    def feed(self, data: bytes) -> list[Packet]:
+        packets: list[Packet] = []
         buffer = self._buffer
         buffer += data
         while (start := buffer.find(PREAMBLE)) >= 0:
             del buffer[:start]
-            if len(buffer) < 6:
-                return
-            command, length = struct.unpack_from("<BH", buffer, 3)
+            if len(buffer) < HEADER:
+                return packets
+            command, length = struct.unpack_from("<BH", buffer, len(PREAMBLE))
             if length > MAX_PAYLOAD or command == PREAMBLE[0]:
                 del buffer[0]
-                continue
-            if len(buffer) < length + 8:
-                return
-            packet = Packet(
-                command, bytes(buffer[6 : 6 + length]), not checksum(buffer[: length + 8])
-            )
-            del buffer[: length + 8 if packet.intact else 1]
-            yield packet
+            elif packet := self._packet_at(0):
+                del buffer[: length + OVERHEAD if packet.intact else 1]
+                packets.append(packet)
+            elif self._overtaken():
+                del buffer[0]
+            else:
+                return packets
         del buffer[:-2]
+        return packets
+
+    def _packet_at(self, start: int) -> Packet | None:
+        """None while a part of it is still to come."""
+        length = int.from_bytes(self._buffer[start + HEADER - 2 : start + HEADER], "little")
+        frame = self._buffer[start : start + length + OVERHEAD]
+        if len(frame) < length + OVERHEAD:
+            return None
+        return Packet(frame[len(PREAMBLE)], bytes(frame[HEADER:-2]), not checksum(frame))
+
+    def _overtaken(self) -> bool:
+        """A damaged length must not hold up the sound packets behind it."""
+        start = 0
+        while (start := self._buffer.find(PREAMBLE, start + 1)) >= 0:
+            if (packet := self._packet_at(start)) and packet.intact:
+                return True
+        return False

@@ -5,13 +5,10 @@ from typing import Any
 
 from forca_core import vec
 from forca_core.config import PERIOD
-from forca_core.wsg import Command, Decoder, Flag, Packet, Reply, encode
+from forca_core.wsg import LATCHED, Command, Flag, Limits, Packet, Reply
+from forca_sim.gripper_line import Line
 from forca_sim.robot import FINGERS
 
-STROKE = (0.0, 110.0)
-SPEED = (5.0, 420.0)
-ACCELERATION = (100.0, 5000.0)
-FORCE = (5.0, 80.0)
 CLAMPING_TRAVEL = 5.0
 BLOCKED_TICKS = 25
 MIN_UPDATE_PERIOD = 0.007
@@ -23,9 +20,10 @@ MOTIONS = (Command.HOME, Command.MOVE, Command.GRASP, Command.RELEASE)
 class Wsg50:
     """In the protocol's units: mm, and a force that is the sum of both fingers'."""
 
-    def __init__(self) -> None:
-        self._decoder = Decoder()
-        self._outgoing = bytearray()
+    def __init__(self, limits: Limits | None = None) -> None:
+        self.line = Line()
+        self._limits = limits or Limits()
+        self._causes = Flag(0)
         self._updates: dict[int, tuple[int, int]] = {}
         self._ticks = 0
         self._polite = True
@@ -39,7 +37,7 @@ class Wsg50:
         self._gain = float(model.actuator_gainprm[self._motor, 0]) / 1000
 
     def reset(self, width: float) -> None:
-        self._flags &= Flag.REFERENCED | Flag.FAST_STOP
+        self._flags &= Flag.REFERENCED | LATCHED
         for finger in FINGERS:
             self._data.joint(finger).qpos = width / 2
         self._finish(Reply.ABORTED)
@@ -50,25 +48,43 @@ class Wsg50:
         self._limit_force(40.0)
 
     def connect(self) -> None:
-        self._decoder, self._polite = Decoder(), False
-        self._outgoing.clear()
+        self._polite = False
+        self.line.connect()
 
     def disconnect(self) -> None:
         self._updates.clear()
         if not self._polite:
-            self._fast_stop()
+            self.fast_stop()
 
     def receive(self, data: bytes) -> None:
-        for packet in self._decoder.feed(data):
+        for packet in self.line.receive(data):
             try:
                 self._reply(packet.command, *self._obey(packet))
             except struct.error:
                 self._reply(packet.command, Reply.BAD_FORMAT)
 
     def transmit(self) -> bytes:
-        data = bytes(self._outgoing)
-        self._outgoing.clear()
-        return data
+        return self.line.transmit()
+
+    def fast_stop(self) -> None:
+        """The fingers halt, and no motion is taken until this is acknowledged."""
+        self._flags |= Flag.FAST_STOP
+        self._halt()
+
+    def raise_fault(self, fault: Flag) -> None:
+        """One of `wsg.FAULTS`. Acknowledging it has no effect before `remove_causes`."""
+        self._causes |= fault
+        self._flags |= fault
+        self.fast_stop()
+
+    def remove_causes(self) -> None:
+        self._causes = Flag(0)
+
+    def power_cycle(self) -> None:
+        """It forgets its homing, its fast stop and the updates that it was asked for."""
+        self._motion, self._flags, self._polite = None, self._causes, True
+        self._halt()
+        self._updates.clear()
 
     def step(self) -> None:
         self._ticks += 1
@@ -94,7 +110,8 @@ class Wsg50:
         self._aim = vec.clip(self._aim, width - lead, width + lead)
         self._data.ctrl[self._motor] = self._aim / 1000
         resting = abs(self._data.actuator_velocity[self._motor]) < 0.001
-        self._stalled = self._stalled + 1 if resting else 0
+        easing = (self._aim - width) * (self._goal - width) < 0  # Still letting go of a part.
+        self._stalled = self._stalled + 1 if resting and not easing else 0
         if abs(width - self._goal) < 0.2 and resting:
             self._arrive()
         elif self._stalled == BLOCKED_TICKS and self._motion is not None:
@@ -107,6 +124,8 @@ class Wsg50:
         self._flags = (
             self._flags & ~(Flag.BLOCKED_CLOSING | Flag.BLOCKED_OPENING) | Flag.TARGET_REACHED
         )
+        if self._motion == Command.HOME:
+            self._flags |= Flag.REFERENCED
         self._grasp_state = {GRASPING: NO_PART, HOLDING: PART_LOST}.get(self._grasp_state, IDLE)
         self._finish(Reply.FAILED if self._motion == Command.GRASP else Reply.SUCCESS)
 
@@ -122,43 +141,49 @@ class Wsg50:
                 self._updates[command] = (self._ticks, every)
             return Reply.SUCCESS, self._read(command)
         if command == Command.LIMITS:
-            return Reply.SUCCESS, struct.pack(
-                "<8f", STROKE[1], *SPEED, *ACCELERATION, *FORCE, FORCE[1]
-            )
-        return self._move(command, payload) if command in MOTIONS else self._set(
-            command, payload
-        ), b""
+            return Reply.SUCCESS, struct.pack("<8f", *self._limits)
+        return (self._move if command in MOTIONS else self._set)(command, payload), b""
 
     def _move(self, command: int, payload: bytes) -> Reply:
+        limits = self._limits
         if command == Command.HOME:
-            width, speed = STROKE[struct.unpack("<B", payload) != (2,)], 50.0
+            width, speed = 0.0 if struct.unpack("<B", payload) == (2,) else limits.stroke, 50.0
         else:
             width, speed = struct.unpack("<xff" if command == Command.MOVE else "<ff", payload)
-        if Flag.FAST_STOP in self._flags:
+        if self._flags & LATCHED:
             return Reply.ACCESS_DENIED
+        if Flag.REFERENCED not in self._flags and command != Command.HOME:
+            return Reply.NOT_INITIALISED
         if self._motion is not None:
             return Reply.ALREADY_RUNNING
-        if not (STROKE[0] <= width <= STROKE[1] + 1e-3 and speed > 0):
+        if not (0 <= width <= limits.stroke + 1e-3 and speed > 0):
             return Reply.OUT_OF_RANGE
         self._goal = max(0.0, width - CLAMPING_TRAVEL) if command == Command.GRASP else width
-        self._speed, self._pace, self._stalled = vec.clip(speed, *SPEED), 0.0, 0
-        self._motion, self._flags = command, Flag.REFERENCED | Flag.MOVING
+        self._speed = vec.clip(speed, limits.min_speed, limits.max_speed)
+        self._motion, self._pace, self._stalled = command, 0.0, 0
+        self._flags = Flag.MOVING if command == Command.HOME else Flag.MOVING | Flag.REFERENCED
         states: dict[int, int] = {Command.GRASP: GRASPING, Command.RELEASE: RELEASING}
         self._grasp_state = states.get(command, POSITIONING)
         return Reply.PENDING
 
     def _set(self, command: int, payload: bytes) -> Reply:
+        limits = self._limits
         match command:
             case Command.SET_FORCE:
-                self._limit_force(vec.clip(struct.unpack("<f", payload)[0], *FORCE))
+                (force,) = struct.unpack("<f", payload)
+                self._limit_force(vec.clip(force, limits.min_force, limits.nominal_force))
             case Command.SET_ACCELERATION:
-                self._acceleration = vec.clip(struct.unpack("<f", payload)[0], *ACCELERATION)
+                (asked,) = struct.unpack("<f", payload)
+                self._acceleration = vec.clip(
+                    asked, limits.min_acceleration, limits.max_acceleration
+                )
             case Command.STOP:
                 self._halt()
             case Command.FAST_STOP:
-                self._fast_stop()
+                self.fast_stop()
             case Command.ACKNOWLEDGE if payload == b"ack":
-                self._flags &= ~Flag.FAST_STOP
+                if not self._causes:
+                    self._flags &= ~LATCHED
             case Command.ACKNOWLEDGE:
                 return Reply.INVALID_PARAMETER
             case Command.DISCONNECT:
@@ -192,10 +217,6 @@ class Wsg50:
         self._grasp_state = IDLE
         self._finish(Reply.ABORTED)
 
-    def _fast_stop(self) -> None:
-        self._halt()
-        self._flags |= Flag.FAST_STOP
-
     def _finish(self, reply: Reply) -> None:
         if self._motion is not None:
             self._reply(self._motion, reply)
@@ -203,4 +224,4 @@ class Wsg50:
         self._flags &= ~Flag.MOVING
 
     def _reply(self, command: int, reply: Reply, payload: bytes = b"") -> None:
-        self._outgoing += encode(command, struct.pack("<H", reply) + payload)
+        self.line.send(command, struct.pack("<H", reply) + payload)

@@ -9,18 +9,35 @@ from forca_sim.gripper import Wsg50
 
 class GripperPort:
     def __init__(self, address: tuple[str, int], device: Wsg50) -> None:
-        try:
-            self._listener = socket.create_server(address)
-        except OSError as error:
-            raise BadInput(
-                f"The twin's gripper cannot listen on port {address[1]}: {error.strerror}."
-            ) from None
-        self._listener.setblocking(False)
         self._device = device
         self._client: socket.socket | None = None
+        self._listener: socket.socket | None = None
+        self.address = address
+        self.plug_in()
+
+    def plug_in(self) -> None:
+        if self._listener:
+            return
+        try:
+            self._listener = socket.create_server(self.address)
+        except OSError as error:
+            raise BadInput(
+                f"The twin's gripper cannot listen on port {self.address[1]}: {error.strerror}."
+            ) from None
+        self._listener.setblocking(False)
+        self.address = self._listener.getsockname()
+
+    def unplug(self) -> None:
+        """Drop the client, and take no other until `plug_in`."""
+        self.hang_up()
+        if self._listener:
+            self._listener.close()
+        self._listener = None
 
     def serve(self) -> None:
         """Pass on what is waiting in either direction, without blocking."""
+        if self._listener is None:
+            return
         try:
             if self._client is None:
                 self._client = self._listener.accept()[0]
@@ -36,13 +53,13 @@ class GripperPort:
         except BlockingIOError:
             return
         except ConnectionError:
-            self._hang_up()
+            self.hang_up()
 
     def close(self) -> None:
-        self._hang_up()
-        self._listener.close()
+        self.unplug()
 
-    def _hang_up(self) -> None:
+    def hang_up(self) -> None:
+        """Drop the client. Unless it took its leave, the gripper goes into fast stop."""
         if self._client:
             self._client.close()
             self._device.disconnect()

@@ -1,86 +1,163 @@
-"""The WSG-50 over TCP, as an action."""
+"""The WSG-50 over TCP: an action, the services that recover it, and its faults as halts."""
 
 import contextlib
 import socket
 import threading
 import time
+from collections.abc import Callable
 
-from forca_core.errors import Halt, cancelled
+from forca_core.errors import cancelled
 from forca_core.goals import Grip
+from forca_core.state import Event
 from forca_skills import topics, wire
 from forca_skills.gripper import GripperDriver
 from forca_skills.ros.node import Goal, GraphNode, Reply
 from forca_skills.settings import Settings
 
-FEEDBACK_SECONDS = 0.1
+POLL_SECONDS = 0.05
+CONNECT_SECONDS = 1.0
+SERVICE_SECONDS = 4.0
+LEAVE_SECONDS = 0.3
+GIVE_UP = 10
+"""After this many sensor timeouts a silent connection is dropped, or a missing gripper reported."""
 
 
 class GripperNode(GraphNode):
     def __init__(self, settings: Settings) -> None:
         super().__init__("gripper")
         self._address = settings.gripper_address
-        self._patience = 2 * settings.cell.timeouts.sensor
-        self._driver, self._lock = GripperDriver(), threading.Lock()
-        self._link = socket.socket()
-        self._at_rest = threading.Event()
-        self._heard = time.monotonic()
-        self._publish = self.publisher(topics.FINGERS)
-        self.listen(topics.HALTS, lambda _: self._stop())
+        self._where = "{}:{}".format(*self._address)
+        self._patience = settings.cell.timeouts.sensor
+        self._driver, self._changed = GripperDriver(), threading.Condition()
+        self._driver.lose(f"The gripper at {self._where} has not answered yet.")
+        self._link: socket.socket | None = None
+        self._expected_by = time.monotonic() + GIVE_UP * self._patience
+        self._reported, self._reported_at, self._updates = "", 0.0, 0
+        self._own_halts: set[str] = set()
+        self._publish, self._publish_halt = (
+            self.publisher(topics.FINGERS),
+            self.publisher(topics.HALTS),
+        )
+        self.listen(topics.HALTS, self._hear_halt)
+        self.serve_action(topics.GRIP, self._grip)
+        self.serve(topics.HOME_GRIPPER, lambda _: self._serve(self._driver.home, "Homing"))
+        self.serve(
+            topics.ACKNOWLEDGE_GRIPPER,
+            lambda _: self._serve(self._driver.acknowledge, "Acknowledging"),
+        )
 
     def run(self) -> None:
-        while self._link.connect_ex(self._address):
-            self._link.close()
-            self._link = socket.socket()
-            if self.stopping.wait(0.05):
-                return
-        self._link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self._link.settimeout(0.1)
-        self._link.sendall(self._driver.transmit())
-        self.serve_action(topics.GRIP, self._grip)
-        with self._link, contextlib.suppress(ConnectionError):
-            while not self.stopping.is_set():
-                with contextlib.suppress(TimeoutError):
-                    self._receive(self._link.recv(4096))
-            with self._lock:
-                self._driver.stop()
-                self._driver.leave()
-                self._link.sendall(self._driver.transmit())
-        if not self.stopping.is_set():
-            raise Halt("fault", "The gripper closed its connection.")
+        while not self.stopping.is_set():
+            try:
+                with socket.create_connection(self._address, CONNECT_SECONDS) as link:
+                    self._converse(link)
+            except OSError as error:
+                with self._changed:
+                    self._driver.lose(
+                        f"The gripper at {self._where} has no connection: {error.strerror or error}. "
+                        "Check its power, its cable and its address, and that nothing else uses it."
+                    )
+                    self._report()
+                self.stopping.wait(POLL_SECONDS)
 
-    def _receive(self, data: bytes) -> None:
-        if not data:
-            raise ConnectionError
-        with self._lock:
-            driver, updates = self._driver, self._driver.updates
-            driver.receive(data)
-            self._heard = time.monotonic()
-            if driver.updates != updates:
-                self._publish(wire.fingers(time.time(), driver.grasp))
-            if not driver.moving:
-                self._at_rest.set()
+    def _converse(self, link: socket.socket) -> None:
+        driver, silence = self._driver, 0.0
+        link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        link.settimeout(POLL_SECONDS)
+        try:
+            with self._changed:
+                self._link = link
+                driver.connect()
+                self._flush()
+            while not self.stopping.is_set() and silence < GIVE_UP * self._patience:
+                data = _read(link)
+                with self._changed:
+                    driver.receive(data)
+                    silence = driver.watch(time.monotonic(), self._patience)
+                    self._flush()
+                    self._report()
+            with self._changed:
+                driver.stop()
+                driver.leave()
+                self._flush()
+        finally:
+            with self._changed:
+                self._link = None
+        # Closing on unread updates would reset the connection, and might discard our leave.
+        with contextlib.suppress(OSError):
+            link.shutdown(socket.SHUT_WR)
+            until = time.monotonic() + LEAVE_SECONDS
+            while time.monotonic() < until:
+                _read(link)
+
+    def _flush(self) -> None:
+        if (data := self._driver.transmit()) and self._link:
+            with contextlib.suppress(OSError):  # The reader finds a dead link, and says so.
+                self._link.sendall(data)
+
+    def _report(self) -> None:
+        """A fault is repeated while it stands, so that a rollout which begins later ends too."""
+        driver, now = self._driver, time.monotonic()
+        self._changed.notify_all()
+        if not driver.updates and now < self._expected_by:
+            return
+        reason = driver.fault.reason if driver.fault else ""
+        due = reason != self._reported or (reason and now - self._reported_at > POLL_SECONDS)
+        if due or driver.updates != self._updates:
+            self._publish(wire.fingers(time.time(), driver.grasp))
+        if due and reason:
+            self._own_halts.add(reason)
+            self._publish_halt(wire.event(Event(time.time(), "fault", reason)))
+            self._reported_at = now
+        if reason != self._reported:
+            self.log.warning(reason or "The gripper is ready again.")
+        self._reported, self._updates = reason, driver.updates
+
+    def _hear_halt(self, data: bytes) -> None:
+        if wire.read_event(data).text not in self._own_halts:
+            self._stop()
 
     def _stop(self) -> None:
-        with self._lock:
-            if self._driver.moving:
-                self._driver.stop()
-                self._link.sendall(self._driver.transmit())
+        with self._changed:
+            self._driver.stop()
+            self._flush()
+
+    def _serve(self, start: Callable[[], None], what: str) -> Reply:
+        driver = self._driver
+        with self._changed:
+            start()
+            self._flush()
+            if not self._changed.wait_for(lambda: not driver.moving, SERVICE_SECONDS):
+                return {"reason": f"{what} has begun, and is still under way."}
+            if driver.failure:
+                raise driver.failure
+        return None
 
     def _grip(self, goal: Goal) -> Reply:
-        wish = Grip(**goal.fields)
-        with self._lock:
-            self._driver.start(wish)
-            self._at_rest.clear()
-            self._link.sendall(self._driver.transmit())
+        driver, wish = self._driver, Grip(**goal.fields)
+        with self._changed:
+            driver.start(wish)
+            self._flush()
             goal.on_cancel = self._stop
-        while not self._at_rest.wait(FEEDBACK_SECONDS) and not self.stopping.is_set():
-            if goal.cancel.is_set():
-                self._stop()
-            if time.monotonic() - self._heard > self._patience:
-                raise Halt("fault", "The gripper has stopped answering.")
-            goal.feedback(width=self._driver.grasp.width)
-        if self._driver.failure:
-            raise self._driver.failure
-        if goal.cancel.is_set() or self.stopping.is_set():
-            raise cancelled()
-        return self._driver.grasp.model_dump()
+            while not self._changed.wait_for(lambda: not driver.moving, 2 * POLL_SECONDS):
+                if self.stopping.is_set():
+                    break
+                if goal.cancel.is_set():
+                    self._stop()
+                goal.feedback(width=driver.grasp.width)
+            if driver.failure:
+                raise driver.failure
+            if goal.cancel.is_set() or self.stopping.is_set() or driver.stopped:
+                raise cancelled()
+            return driver.grasp.model_dump()
+
+
+def _read(link: socket.socket) -> bytes:
+    """What has come, if anything."""
+    try:
+        data = link.recv(65536)
+    except TimeoutError:
+        return b""
+    if not data:
+        raise ConnectionError("the other end closed it")
+    return data
