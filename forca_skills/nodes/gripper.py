@@ -103,12 +103,12 @@ class GripperNode(GraphNode):
             return
         reason = driver.fault.reason if driver.fault else ""
         due = reason != self._reported or (reason and now - self._reported_at > POLL_SECONDS)
-        if due or driver.updates != self._updates:
-            self._publish(wire.fingers(time.time(), driver.grasp))
         if due and reason:
             self._own_halts.add(reason)
             self._publish_halt(wire.event(Event(time.time(), "fault", reason)))
             self._reported_at = now
+        if due or driver.updates != self._updates:
+            self._publish(wire.fingers(time.time(), driver.grasp))
         if reason != self._reported:
             self.log.warning(reason or "The gripper is ready again.")
         self._reported, self._updates = reason, driver.updates
