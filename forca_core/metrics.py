@@ -50,17 +50,29 @@ def spells(flags: Array) -> list[tuple[int, int]]:
     return list(zip(edges[::2], edges[1::2], strict=True))
 
 
+def in_contact(time: Array, force: Array, start: float, end: float) -> tuple[Array, Array]:
+    """The part of a stroke from its first contact to its last."""
+    first, stop = np.searchsorted(time, start), np.searchsorted(time, end, "right")
+    touching = first + np.flatnonzero(force[first:stop] >= CONTACT_FORCE)
+    part = slice(touching[0], touching[-1] + 1) if len(touching) else slice(0)
+    return time[part], force[part]
+
+
+def gaps(time: Array, force: Array) -> list[tuple[float, float]]:
+    """The losses of contact in what `in_contact` gave."""
+    spans = ((time[first], time[stop]) for first, stop in spells(force < CONTACT_FORCE))
+    return [(gone, back) for gone, back in spans if back - gone >= LOSS_SECONDS]
+
+
 def measure(time: Array, force: Array, strokes: Iterable[tuple[float, float]]) -> Metrics:
     """`force` is a norm. Shares are of the strokes' time, from first to last contact of each."""
     worked = lost = excess = 0.0
     for start, end in strokes:
-        touching = np.flatnonzero((time >= start) & (time <= end) & (force >= CONTACT_FORCE))
-        if len(touching) < 2:
+        t, f = in_contact(time, force, start, end)
+        if len(t) < 2:
             continue
-        t, f = (values[touching[0] : touching[-1] + 1] for values in (time, force))
         worked += t[-1] - t[0]
-        gaps = (t[stop] - t[first] for first, stop in spells(f < CONTACT_FORCE))
-        lost += sum(gap for gap in gaps if gap >= LOSS_SECONDS)
+        lost += sum(back - gone for gone, back in gaps(t, f))
         excess += np.diff(t)[f[:-1] > EXCESS_FORCE].sum()
     return Metrics(
         peak_force=force.max(initial=0.0),

@@ -7,7 +7,7 @@ from scipy.ndimage import uniform_filter1d
 
 from forca_agent.recording.reader import Recording
 from forca_core import vec
-from forca_core.metrics import CONTACT_FORCE, LOSS_SECONDS, spells, strokes
+from forca_core.metrics import CONTACT_FORCE, gaps, in_contact, spells, strokes
 from forca_core.pose import Array
 from forca_core.state import Event
 
@@ -21,14 +21,11 @@ FORCE_KINDS = ("touch", "release", "loss", "overload", "slip", "end stop")
 
 def losses(recording: Recording) -> list[tuple[float, float]]:
     """Spells without contact inside a servo loop, after its first contact and before its last."""
-    time, low = recording.time, recording.load < CONTACT_FORCE
     return [
-        (time[first], time[stop])
-        for start, end in strokes(recording.events)
-        for first, stop in spells(low & (time >= start) & (time <= end))
-        if first and stop < len(time) and start <= time[first - 1] and time[stop] <= end
-        and time[stop] - time[first] >= LOSS_SECONDS
-    ]  # fmt: skip
+        gap
+        for stroke in strokes(recording.events)
+        for gap in gaps(*in_contact(recording.time, recording.load, *stroke))
+    ]
 
 
 def contact_events(recording: Recording, force_limit: float) -> list[Event]:
@@ -78,6 +75,8 @@ def _slips(recording: Recording) -> list[tuple[float, str, str]]:
         & (pull[:-span] - pull[span:] > SLIP_DROP)
         & (pull[span:] < 0.5 * pull[:-span])
         & (pull[:-span] > SLIP_DROP)
+        # A tool that bobs on a surface turns its motion away from a load that stays.
+        & (recording.load[:-span] - recording.load[span:] > SLIP_DROP / 2)
     )
     found = [
         (

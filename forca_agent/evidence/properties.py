@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
 
 from forca_agent.recording.reader import Recording
 from forca_core import vec
@@ -100,7 +99,7 @@ def _friction(recording: Recording) -> list[Estimate]:
             continue
         values = along[used] if held else along[used] / across[used]
         blocks = values[: count * BLOCK].reshape(-1, BLOCK).mean(axis=1)
-        error = 2 * stats.sem(blocks) + FORCE_ERROR / (
+        error = 2 * blocks.std(ddof=1) / count**0.5 + FORCE_ERROR / (
             1 if held else float(np.median(across[used]))
         )
         name, unit = (
@@ -116,11 +115,10 @@ def _masses(recording: Recording) -> list[Estimate]:
     """Of a thing that hangs from the fingers: at rest, with a force that is all upwards."""
     force, found = recording.force, []
     resting = recording.holding & (np.linalg.norm(recording.velocity, axis=1) < 0.002)
+    grasped = recording.holding.argmax()
     for first, stop in spells(resting):
         mean = force[first:stop].mean(axis=0)
-        lifted = (
-            recording.position[first, 2] - recording.position[recording.holding.argmax(), 2] > 0.005
-        )
+        lifted = recording.position[first, 2] - recording.position[grasped, 2] > 0.005
         if stop - first > BLOCK and lifted and mean[2] > 2 * FORCE_ERROR + np.hypot(*mean[:2]):
             found.append(
                 Estimate(

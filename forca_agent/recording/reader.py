@@ -1,13 +1,18 @@
 """Reads a rollout back from its bag."""
 
+from array import array
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
-from rosbags.rosbag2 import Reader
 from scipy.ndimage import uniform_filter1d
 
+from forca_agent.recording.bag_files import read_messages
+from forca_agent.recording.channel import Sink
 from forca_core.config import PERIOD
 from forca_core.goals import Grasp
 from forca_core.metrics import strokes
@@ -16,17 +21,9 @@ from forca_core.state import Event
 from forca_core.vision.observation import Intrinsics
 from forca_skills import topics, wire
 
-WANTED = (
-    topics.WRENCH,
-    topics.TOOL_POSE,
-    topics.EVENTS,
-    topics.JPEG,
-    topics.FINGERS,
-    topics.SETPOINT,
-    topics.COLOR_INFO,
-    topics.WRIST_JPEG,
-)
 Rows = list[tuple[int, bytes]]
+NEWEST = 4
+"""So many images are never thinned out: the event that asked for one may be stored after it."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +42,10 @@ class Recording:
     fingers: list[tuple[float, Grasp]]
     setpoints: Array
     """Rows of a time, then velocity, angular velocity and press."""
+    source: str = ""
+    """The program, then the library entries that it imports."""
+    flaws: Sequence[str] = ()
+    """What is wrong with the bag, if it was not closed or has been damaged."""
 
     @cached_property
     def load(self) -> Array:
@@ -81,46 +82,106 @@ class Recording:
         return min(self.images, key=lambda image: abs(image[0] - time))
 
 
-def read_bag(folder: Path) -> Recording:
-    rows: dict[str, Rows] = {topic.recorded: [] for topic in WANTED}
-    with Reader(folder) as bag:
-        for connection, ns, data in bag.messages([c for c in bag.connections if c.topic in rows]):
-            rows[connection.topic].append((ns, data))
-    wrenches, poses, events, images, fingers, setpoints, infos, wrist_images = rows.values()
-    timeline = [wire.read_event(data) for _, data in events]
-    start = next((event.time for event in timeline if event.kind == "begin"), 0.0)
+def read_bag(path: Path, most_images: int | None = None) -> Recording:
+    """Reads as much as is there. `most_images` bounds the memory that each camera takes."""
+    wrenches, poses = _Table(wire.WRENCH.offset, 6), _Table(wire.POSE.offset, 7)
+    setpoints = _Table(4, 9)
+    events: list[Event] = []
+    views: list[int] = []
+    fingers: Rows = []
+    first: dict[str, bytes] = {}
+    fixed, wrist = _Film(most_images, views), _Film(most_images, views)
 
-    def times(rows: Rows) -> Array:
-        return np.array([ns for ns, _ in rows]) * 1e-9 - start
+    def add_event(ns: int, data: bytes) -> None:
+        events.append(wire.read_event(data))
+        if events[-1].kind == "view":
+            views.append(ns)
 
-    def jpegs(rows: Rows) -> list[tuple[float, bytes]]:
-        return [
-            (ns * 1e-9 - start, wire.decode(data, topics.JPEG.type).data.tobytes())
-            for ns, data in rows
-        ]
-
-    wrench, pose = _columns(wrenches, wire.WRENCH.offset, 6), _columns(poses, wire.POSE.offset, 7)
+    sinks: dict[str, Sink] = {
+        topics.WRENCH.recorded: wrenches.add,
+        topics.TOOL_POSE.recorded: poses.add,
+        topics.SETPOINT.recorded: setpoints.add,
+        topics.EVENTS.recorded: add_event,
+        topics.JPEG.recorded: fixed.add,
+        topics.WRIST_JPEG.recorded: wrist.add,
+        topics.FINGERS.recorded: lambda ns, data: fingers.append((ns, data)),
+        topics.COLOR_INFO.recorded: lambda _, data: first.setdefault("info", data),
+        topics.SOURCE.recorded: lambda _, data: first.setdefault("source", data),
+    }
+    flaws = read_messages(path, lambda channel: sinks.get(channel.topic))
+    (time, wrench), (pose_time, pose) = wrenches.columns(), poses.columns()
+    if not np.array_equal(time, pose_time):
+        # A cut can fall between a wrench and its pose.
+        time, with_pose, with_wrench = np.intersect1d(time, pose_time, return_indices=True)
+        wrench, pose = wrench[with_pose], pose[with_wrench]
+    start = next(
+        (e.time for e in events if e.kind == "begin"), float(time[0]) if len(time) else 0.0
+    )
+    asked_at, asked = setpoints.columns()
     return Recording(
-        time=times(wrenches),
+        time=time - start,
         force=wrench[:, :3],
         torque=wrench[:, 3:],
         position=pose[:, :3],
         quaternion=pose[:, 3:],
-        events=[event._replace(time=event.time - start) for event in timeline],
-        images=jpegs(images),
-        wrist_images=jpegs(wrist_images),
-        intrinsics=wire.read_intrinsics(infos[0][1]) if infos else None,
-        fingers=list(
-            zip(
-                times(fingers).tolist(),
-                (wire.read_fingers(data) for _, data in fingers),
-                strict=True,
-            )
-        ),
-        setpoints=np.column_stack([times(setpoints), _columns(setpoints, 4, 9)]),
+        events=[e._replace(time=e.time - start) for e in sorted(events, key=lambda e: e.time)],
+        images=fixed.jpegs(start),
+        wrist_images=wrist.jpegs(start),
+        intrinsics=wire.read_intrinsics(first["info"]) if "info" in first else None,
+        fingers=[
+            (ns * 1e-9 - start, wire.read_fingers(data))
+            for ns, data in sorted(fingers, key=itemgetter(0))
+        ],
+        setpoints=np.column_stack([asked_at - start, asked]),
+        source=wire.decode(first["source"], topics.SOURCE.type).data if "source" in first else "",
+        flaws=flaws,
     )
 
 
-def _columns(rows: Rows, offset: int, count: int) -> Array:
-    end = offset + 8 * count
-    return np.frombuffer(b"".join([data[offset:end] for _, data in rows])).reshape(-1, count)
+def spread(times: Sequence[float], count: int, moments: Iterable[float] = ()) -> list[int]:
+    """Indices of `count` evenly spaced times, and of the first at or after each of `moments`."""
+    if len(times) <= count:
+        return list(range(len(times)))
+    wanted = [*np.linspace(times[0], times[-1], count), *moments]
+    return sorted({min(bisect_left(times, time), len(times) - 1) for time in wanted})
+
+
+class _Table:
+    """Messages of a fixed layout, kept as one block of numbers."""
+
+    def __init__(self, offset: int, count: int) -> None:
+        self._fields, self._count = slice(offset, offset + 8 * count), count
+        self._times, self._values = array("q"), bytearray()
+
+    def add(self, ns: int, data: bytes) -> None:
+        self._times.append(ns)
+        self._values += data[self._fields]
+
+    def columns(self) -> tuple[Array, Array]:
+        time = np.frombuffer(self._times, np.int64) * 1e-9
+        values = np.frombuffer(self._values).reshape(-1, self._count)
+        order = np.argsort(time, kind="stable") if (np.diff(time) < 0).any() else slice(None)
+        return time[order], values[order]
+
+
+class _Film:
+    """One camera's images. Past `most` it keeps an even half, and those that a `view` asked for."""
+
+    def __init__(self, most: int | None, views: list[int]) -> None:
+        self._most, self._views = most, views
+        self._rows: Rows = []
+
+    def add(self, ns: int, data: bytes) -> None:
+        rows = self._rows
+        rows.append((ns, data))
+        if self._most and len(rows) > self._most + len(self._views):
+            rows.sort(key=itemgetter(0))
+            times = [ns for ns, _ in rows]
+            kept = spread(times, self._most // 2, [*self._views, *times[-NEWEST:]])
+            self._rows = [rows[index] for index in kept]
+
+    def jpegs(self, start: float) -> list[tuple[float, bytes]]:
+        return [
+            (ns * 1e-9 - start, wire.decode(data, topics.JPEG.type).data.tobytes())
+            for ns, data in sorted(self._rows, key=itemgetter(0))
+        ]
