@@ -1,0 +1,1 @@
+"""Metrics and contact events of any recording: our own, or a wrench log from elsewhere."""
