@@ -1,6 +1,6 @@
 """Trials as tables with 95% intervals, and as force plots."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +9,9 @@ from scipy import stats
 
 from forca_cli.trials import Trial
 
-HIGHER_IS_BETTER = ("opened", "pressed", "released", "removed", "peeled", "free_share")
+HIGHER_IS_BETTER = frozenset(
+    {"opened", "pressed", "released", "removed", "peeled", "free_share", "aligned", "inserted"}
+)
 NOT_A_SCORE = ("success", "surface_height")
 
 
@@ -28,35 +30,34 @@ def mean_interval(values: Sequence[float]) -> tuple[float, float]:
 
 def table(trials: Sequence[Trial]) -> str:
     """Markdown, for the trials of one task. Units are SI, and shares run from 0 to 1."""
-    failed = [trial.seed for trial in trials if not trial.succeeded]
-    good = len(trials) - len(failed)
     name = "success" if any(t.truth.get("success") is not None for t in trials) else "completed"
-    low, high = share_interval(good, len(trials))
-    worst = (
-        "failed: " + ", ".join(map(str, failed[:8])) + (", ..." * (len(failed) > 8))
-        if failed
-        else ""
-    )
-    rows = [(name, f"{good}/{len(trials)}", f"{low:.3f} to {high:.3f}", worst)]
+    rows = [(name, *_count({trial.seed: trial.succeeded for trial in trials}))]
     for figure, by_seed in _figures(trials).items():
-        values = list(by_seed.values())
-        low, high = mean_interval(values) if len(values) > 1 else (np.nan, np.nan)
-        seed = (min if figure in HIGHER_IS_BETTER else max)(by_seed, key=lambda s: abs(by_seed[s]))
-        counted = "" if len(values) == len(trials) else f" ({len(values)} seeds)"
-        interval = f"{low:.4g} to {high:.4g}" if len(values) > 1 else ""
-        rows.append(
-            (
-                figure + counted,
-                f"{np.mean(values):.4g}",
-                interval,
-                f"{by_seed[seed]:.4g} (seed {seed})",
-            )
-        )
+        counted = "" if len(by_seed) == len(trials) else f" ({len(by_seed)} seeds)"
+        # A scorer's yes-or-no figures are the parts of its goal, so yes is good.
+        is_verdict = all(isinstance(value, bool) for value in by_seed.values())
+        cells = _count(by_seed) if is_verdict else _average(by_seed, figure in HIGHER_IS_BETTER)
+        rows.append((figure + counted, *cells))
     rows.insert(0, (trials[0].task, "mean", "95% interval", "worst"))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in rows]
     lines.insert(1, "|" + "|".join("-" * (width + 2) for width in widths) + "|")
     return "\n".join(lines)
+
+
+def _count(by_seed: Mapping[int, float]) -> tuple[str, str, str]:
+    failed = [seed for seed, good in by_seed.items() if not good]
+    good = len(by_seed) - len(failed)
+    low, high = share_interval(good, len(by_seed))
+    seeds = ", ".join(map(str, failed[:8])) + ", ..." * (len(failed) > 8)
+    return f"{good}/{len(by_seed)}", f"{low:.3f} to {high:.3f}", seeds and f"failed: {seeds}"
+
+
+def _average(by_seed: Mapping[int, float], higher_is_better: bool) -> tuple[str, str, str]:
+    values = list(by_seed.values())
+    interval = "{:.4g} to {:.4g}".format(*mean_interval(values)) if len(values) > 1 else ""
+    seed = (min if higher_is_better else max)(by_seed, key=lambda s: abs(by_seed[s]))
+    return f"{np.mean(values):.4g}", interval, f"{by_seed[seed]:.4g} (seed {seed})"
 
 
 def _figures(trials: Sequence[Trial]) -> dict[str, dict[int, float]]:
@@ -68,7 +69,7 @@ def _figures(trials: Sequence[Trial]) -> dict[str, dict[int, float]]:
         )
         for name, value in (trial.truth | own).items():
             if name not in NOT_A_SCORE and isinstance(value, int | float):
-                figures.setdefault(name, {})[trial.seed] = float(value)
+                figures.setdefault(name, {})[trial.seed] = value
     return figures
 
 
