@@ -44,8 +44,19 @@ class Assignment(Strict):
             time_limit=self.brief.time_limit,
             force=self.force,
             basic=self.basic,
+            last_view=self.model is not None,
             modules=Library(self.library, hidden=self.from_scratch).modules_for(source),
         )
+
+
+class Cited(Strict):
+    part: str = Field(max_length=500, description="One thing that the instruction asks for.")
+    source: str = Field(
+        max_length=200, description='"rollout", or "diagnostic N" of the last rollout.'
+    )
+    finding: str = Field(
+        max_length=1000, description="The picture or measurement there that shows it."
+    )
 
 
 class Ending(Strict):
@@ -54,3 +65,4 @@ class Ending(Strict):
     status: Status
     reason: str
     converged: bool = False
+    evidence: list[Cited] = []

@@ -12,7 +12,7 @@ from forca_agent.model.conversation import Message
 from forca_agent.model.transcript import Transcript, tokens
 from forca_agent.run import Run, Spent
 from forca_agent.toolbox import Result, Toolbox
-from forca_agent.tools import TOOLS
+from forca_agent.tools import tools_for
 from forca_core.config import CellConfig
 from forca_core.errors import Halt
 from forca_skills.program.reference import reference
@@ -23,6 +23,7 @@ MAX_UNUSABLE = 4
 CUT_OFF = (
     "Your answer was cut off or was not valid JSON, so nothing ran. Send a shorter, whole call."
 )
+GIVEN = "This program has been rolled out. Judge it, and finish or revise.\n```python\n{}\n```\n"
 SAVE_SECONDS = 10.0
 
 
@@ -56,9 +57,10 @@ class Dialogue:
 
     def _open(self) -> None:
         run, assignment = self._run, self._run.assignment
-        run.tell("look")
-        view = run.stage.prepare()
-        api = reference(force=assignment.force, basic=assignment.basic)
+        view = run.reset()
+        api = reference(
+            force=assignment.force, basic=assignment.basic, views=assignment.feedback == "active"
+        )
         kept = run.library.search(f"{assignment.brief.name} {assignment.brief.instruction}", most=3)
         values = dict(assignment) | {
             "cell": self._cell,
@@ -69,7 +71,17 @@ class Dialogue:
         self._transcript.add(
             Message("system", prompts.render("system", **values)),
             Message("user", prompts.render("task", **values), [view.jpeg]),
+            *self._given_program(),
         )
+
+    def _given_program(self) -> list[Message]:
+        run, source = self._run, self._run.assignment.program
+        if source is None:
+            return []
+        if not run.rollouts and (outcome := run.roll_out(source, "user")).status == "refused":
+            raise Halt("refused", outcome.reason)
+        result = self._toolbox.show(run.rollouts[-1], GIVEN.format(source))
+        return [Message("user", result.text + _captions(result), list(result.images.values()))]
 
     def _catch_up(self, call: Message) -> Result:
         """The run was killed during this call. Whatever it did is reported, and not done again."""
@@ -78,7 +90,8 @@ class Dialogue:
                 self._run.rollouts[-1], "The run was interrupted and resumed.\n"
             )
         return Result(
-            "The run was interrupted before this call did anything. Repeat it if you still want it."
+            "The run was interrupted during this call, and no rollout came of it. Repeat "
+            "it if you still want it."
         )
 
     def _unusable(self, answer: Message) -> str:
@@ -98,11 +111,7 @@ class Dialogue:
             Message("tool", "Not run: make one call a turn.", answers=call.id) for call in others
         ]
         if result.images:
-            replies.append(
-                Message(
-                    "user", f"Pictures: {'; '.join(result.images)}.", list(result.images.values())
-                )
-            )
+            replies.append(Message("user", _captions(result).strip(), list(result.images.values())))
         self._transcript.add(*replies)
 
     def _ask(self) -> Message:
@@ -117,7 +126,7 @@ class Dialogue:
 
         def send() -> None:
             try:
-                future.set_result(self._client.ask(request, TOOLS))
+                future.set_result(self._client.ask(request, tools_for(run.assignment.feedback)))
             except Exception as error:
                 future.set_exception(error)
 
@@ -133,6 +142,10 @@ class Dialogue:
         run.tokens += answer.tokens
         run.save()
         return answer
+
+
+def _captions(result: Result) -> str:
+    return f"\nPictures: {'; '.join(result.images)}."
 
 
 def _is_json(text: str) -> bool:

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 from pydantic import Field, JsonValue
 
+from forca_agent.person import Answer, Question
 from forca_core.config import Strict
 from forca_core.errors import Status
 from forca_core.goals import Timing
@@ -36,6 +37,13 @@ class Job(Strict):
     """Stored with the program before it moves."""
     memory: dict[str, JsonValue] = {}
     folder: Path | None = None
+
+    @property
+    def listing(self) -> str:
+        """The program, then the library entries that it imports."""
+        return self.source + "".join(
+            f"\n\n# library.{name}\n{source}" for name, source in self.modules.items()
+        )
 
 
 class Finding(Strict):
@@ -85,6 +93,9 @@ class View(NamedTuple):
 class Stage(Protocol):
     """A runner, here or across the graph."""
 
-    def prepare(self) -> View: ...
+    def prepare(self, cancel: threading.Event | None = None) -> View: ...
+
+    def ask(self, question: Question, cancel: threading.Event) -> Answer:
+        """Only on a supervised cell."""
 
     def run(self, job: Job, progress: Progress, cancel: threading.Event) -> Outcome: ...

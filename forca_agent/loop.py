@@ -25,7 +25,7 @@ def carry_out(
     report: Report,
 ) -> Ending:
     """Goes on from whatever `folder` already holds."""
-    run = Run(assignment, stage, folder, cancel, report)
+    run = Run(assignment, stage, folder, cancel, report, supervised=cell.supervised)
     try:
         if assignment.tune is not None:
             ending = _tune(run, assignment.tune)

@@ -3,21 +3,28 @@
 import difflib
 import fcntl
 import itertools
+import json
 import threading
 import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from pydantic import ValidationError
 
 from forca_agent.assignment import Assignment, Ending, Report
-from forca_agent.jobs import Author, Job, Outcome, Stage
+from forca_agent.jobs import Author, Job, Outcome, Stage, View
 from forca_agent.library.store import Library
-from forca_agent.run_folder import OUTCOME, rollout_folder, write_whole
+from forca_agent.person import Answer, Question, after_fault
+from forca_agent.run_folder import OUTCOME, REVIEW, diagnostic_folder, rollout_folder, write_whole
 from forca_core.config import Strict
-from forca_core.errors import STOPPED_BY_PERSON, BadInput, Halt, cancelled, explain
+from forca_core.errors import STOPPED_BY_PERSON, BadInput, Halt, Rejected, cancelled, explain
 
 RECORD = "run.json"
+MAX_DIAGNOSTICS = 3
+DIAGNOSTIC_SECONDS = 60.0
+
+Done = TypeVar("Done")
 
 
 class Record(Strict):
@@ -39,6 +46,15 @@ class Rollout(NamedTuple):
     @property
     def completed(self) -> bool:
         return self.outcome is not None and self.outcome.status == "completed"
+
+    @property
+    def faulted(self) -> bool:
+        """That is the cell's doing, and costs no rollout."""
+        return self.outcome is not None and self.outcome.status == "fault"
+
+    @property
+    def diagnostics(self) -> int:
+        return len(list(self.folder.glob("diagnostic-*/program.py")))
 
     @property
     def diagnosis(self) -> str:
@@ -73,7 +89,10 @@ class Run:
         folder: Path,
         cancel: threading.Event,
         report: Report,
+        *,
+        supervised: bool = False,
     ) -> None:
+        self._supervised, self._left_behind = supervised, False
         self.assignment, self.stage, self.folder, self.cancel, self._report = (
             assignment,
             stage,
@@ -98,7 +117,7 @@ class Run:
 
     @property
     def rollouts_left(self) -> int:
-        return self.assignment.budget.rollouts - len(self.rollouts)
+        return self.assignment.budget.rollouts - sum(not r.faulted for r in self.rollouts)
 
     def save(self, ending: Ending | None = None) -> None:
         seconds = round(time.monotonic() - self._started, 1)
@@ -141,27 +160,81 @@ class Run:
 
     def rehearse(self, source: str) -> Outcome:
         self.check_budget()
-        self.tell("reset")
-        self.stage.prepare()
+        self.reset()
         outcome = self.stage.run(self._job(source, "model"), self.tell, self.cancel)
         if outcome.status not in ("completed", "refused"):
             raise Halt(outcome.status, outcome.reason)
         return outcome
 
     def _job(self, source: str, author: Author, **more: object) -> Job:
-        memories = [r.outcome.memory for r in self.rollouts if r.outcome] or [{}]
+        memories = [r.outcome.memory for r in self.rollouts if r.outcome and not r.faulted] or [{}]
         return self.assignment.job(source, author).model_copy(
             update={"memory": memories[-1], **more}
         )
 
+    def reset(self) -> View:
+        self.tell("reset")
+        self._left_behind = False
+        return self._despite_faults(lambda: self.stage.prepare(self.cancel))
+
     def roll_out(self, source: str, author: Author, diagnosis: str = "") -> Outcome:
         """A refused program costs nothing. Raises `Halt` where no revision could help."""
-        assignment, number = self.assignment, len(self.rollouts) + 1
         self.check_budget()
         if self.rollouts_left <= 0:
-            raise Spent(f"{assignment.budget.rollouts} rollouts")
+            raise Spent(f"{self.assignment.budget.rollouts} rollouts")
+        return self._despite_faults(lambda: self._roll_out(source, author, diagnosis))
+
+    def diagnose(self, source: str, question: str) -> tuple[int, Outcome]:
+        """Runs a diagnostic from the state that the last rollout left, and gives its number."""
+        self.check_budget()
+        if not self._left_behind:
+            raise Rejected(
+                "The scene has been reset since the last rollout, or there has been "
+                "none, so there is nothing to look into."
+            )
+        last = self.rollouts[-1]
+        if (number := last.diagnostics + 1) > MAX_DIAGNOSTICS:
+            raise Rejected(
+                f"A rollout has {MAX_DIAGNOSTICS} diagnostics at most. Finish, or revise."
+            )
+        job = self._job(
+            source,
+            "model",
+            folder=diagnostic_folder(last.folder, number),
+            papers={"diagnosis.txt": question},
+            diagnostic=True,
+            last_view=False,
+            time_limit=DIAGNOSTIC_SECONDS,
+        )
+
+        def tell(phase: str, text: str) -> None:
+            self._report(last.number, phase, text)
+
+        tell("diagnostic", question)
+        outcome = self.stage.run(job, tell, self.cancel)
+        tell("recorded", str(job.folder))
+        if outcome.status == "fault" and self._put_right(outcome.reason):
+            raise Rejected(f"The cell had a fault, which a person has put right: {outcome.reason}")
+        self._raise_if_final(outcome)
+        return number, outcome
+
+    def ask_verdict(self, claim: str) -> Answer:
+        """A person's verdict on the last rollout. Without one, the claim stands."""
+        if not self._supervised:
+            return Answer(yes=True)
+        self._report(len(self.rollouts), "judge", "waiting for a person's verdict")
+        text = f"Is the task done? It was: {self.assignment.brief.instruction}"
+        question = Question(kind="judge", text=text, details=f"The model says:\n{claim}")
+        answer = self.stage.ask(question, self.cancel)
+        review = {"accepted": answer.yes, "comment": answer.comment}
+        write_whole(self.rollouts[-1].folder / REVIEW, json.dumps(review, indent=1))
+        return answer
+
+    def _roll_out(self, source: str, author: Author, diagnosis: str) -> Outcome:
+        number = len(self.rollouts) + 1
         self.tell("reset")
-        self.stage.prepare()
+        self._left_behind = False
+        self.stage.prepare(self.cancel)
         folder = rollout_folder(self.folder, number)
         before = self.rollouts[-1].source if self.rollouts else ""
         diff = difflib.unified_diff(
@@ -172,12 +245,36 @@ class Run:
         outcome = self.stage.run(job, self.tell, self.cancel)
         if outcome.bag or (folder / "program.py").exists():
             self.rollouts.append(Rollout(number, folder, source, outcome))
+            self._left_behind = True
             self.save()
             self._report(number, "recorded", str(folder))
-        by_person = outcome.status == "stopped" and outcome.reason.endswith(STOPPED_BY_PERSON)
+        self._raise_if_final(outcome)
+        return outcome
+
+    def _raise_if_final(self, outcome: Outcome) -> None:
+        by_person = outcome.status == "stopped" and (
+            outcome.reason.endswith(STOPPED_BY_PERSON) or not outcome.bag
+        )
         if outcome.status == "fault" or by_person or self.cancel.is_set():
             raise Halt(outcome.status, outcome.reason) if outcome.reason else cancelled()
-        return outcome
+
+    def _despite_faults(self, work: Callable[[], Done]) -> Done:
+        """The model never hears of a fault that a person puts right: the same work is done again."""
+        while True:
+            try:
+                return work()
+            except Halt as halt:
+                if halt.status != "fault" or not self._put_right(halt.reason):
+                    raise
+
+    def _put_right(self, reason: str) -> bool:
+        if not self._supervised or self.cancel.is_set():
+            return False
+        self.tell("fault", reason)
+        try:
+            return self.stage.ask(after_fault(reason), self.cancel).yes
+        except Halt:
+            return False
 
     def _stored(self, number: int) -> Rollout | None:
         folder = rollout_folder(self.folder, number)

@@ -11,6 +11,7 @@ from forca_core.errors import BadInput
 
 OUTCOME = "outcome.json"
 TRUTH = "truth.json"
+REVIEW = "review.json"
 
 
 def new_run_folder(parent: Path, task: str) -> Path:
@@ -29,6 +30,10 @@ def new_run_folder(parent: Path, task: str) -> Path:
 
 def rollout_folder(run: Path, number: int) -> Path:
     return run / f"rollout-{number:03}"
+
+
+def diagnostic_folder(rollout: Path, number: int) -> Path:
+    return rollout / f"diagnostic-{number}"
 
 
 def write_whole(file: Path, text: str) -> None:
@@ -60,3 +65,8 @@ def saved_outcomes(run: Path) -> dict[int, Outcome]:
         )
         for file in sorted(run.glob(f"rollout-[0-9][0-9][0-9]/{OUTCOME}"))
     }
+
+
+def saved_diagnostics(run: Path) -> dict[Path, Outcome]:
+    files = sorted(run.glob(f"rollout-*/diagnostic-*/{OUTCOME}"))
+    return {file.parent: Outcome.model_validate_json(file.read_bytes()) for file in files}

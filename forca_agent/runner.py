@@ -2,19 +2,23 @@
 
 import contextlib
 import errno
+import math
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from forca_agent.checks.rehearsal import rehearse
+from forca_agent.checks.rehearsal import Rehearsal, rehearse
 from forca_agent.checks.rehearsed_body import RehearsedBody
 from forca_agent.checks.static import static_findings
-from forca_agent.jobs import Finding, Job, Outcome, Progress, View
+from forca_agent.jobs import Job, Outcome, Progress, View
+from forca_agent.person import Answer, Person, Question
+from forca_agent.retreat import release_and_retreat
 from forca_agent.run_folder import save_outcome, write_whole
 from forca_agent.sandbox.process import Sandbox
 from forca_agent.session import Session
+from forca_agent.supervision import Supervision
 from forca_agent.view import describe
 from forca_core.cell import Cell
 from forca_core.config import CellConfig
@@ -22,30 +26,59 @@ from forca_core.errors import Halt, Rejected, cancelled
 from forca_core.vision.observation import Observation
 from forca_core.vision.surroundings import Surroundings
 
+UNMOVED_RAD = 0.01
+
 
 class Runner:
-    def __init__(self, cell: Cell, config: CellConfig, earlier: "Runner | None" = None) -> None:
+    def __init__(
+        self, cell: Cell, config: CellConfig, person: Person, earlier: "Runner | None" = None
+    ) -> None:
         """A program that has just passed with the `earlier` runner need not be checked again."""
         self._cell, self._config = cell, config
         self._in_use = threading.Lock()
         self._surroundings = Surroundings(config.workspace)
-        self._passed: tuple[str, list[Finding]] | None = earlier._passed if earlier else None
+        self._supervision = Supervision(config, person) if config.supervised else None
+        self._passed: tuple[str, Rehearsal] | None = earlier._passed if earlier else None
+        self.preflight: Callable[[], None] = lambda: None
+        """Runs before each rollout, and raises `Halt` if the cell is not fit for it."""
 
-    def prepare(self) -> View:
+    def prepare(self, cancel: threading.Event | None = None) -> View:
+        if self._supervision:
+            with self._alone():
+                pass  # Nobody is asked to reach into a cell whose arm is moving.
+            self._supervision.await_reset(cancel or threading.Event())
         with self._alone():
-            self._cell.reset()
+            try:
+                self._cell.reset()
+            except Halt:
+                self._disturb()
+                raise
             self._surroundings = Surroundings(self._config.workspace)
             return describe(self._look(), self._cell.sense(), self._cell.fingers())
+
+    def ask(self, question: Question, cancel: threading.Event) -> Answer:
+        if self._supervision is None:
+            raise Rejected("This cell has no person to ask.")
+        return self._supervision.ask(question, cancel)
+
+    def retreat(self) -> None:
+        with self._alone():
+            self._disturb()
+            release_and_retreat(self._cell, self._config)
 
     def run(self, job: Job, progress: Progress, cancel: threading.Event) -> Outcome:
         report: dict[str, Any] = {"author": job.author, "memory": job.memory}
         try:
             with self._alone():
                 progress("check", "")
-                report["findings"] = findings = self._check(job, cancel)
-                if errors := [str(finding) for finding in findings if finding.error]:
+                rehearsal = self._check(job, cancel)
+                report["findings"] = rehearsal.findings
+                if errors := rehearsal.errors:
                     return Outcome(status="refused", reason="\n".join(errors), **report)
                 if job.folder is not None:
+                    self._await_approval(job, rehearsal, progress, cancel)
+                    self.preflight()
+                    self._disturb()
                     self._roll_out(job, job.folder, progress, cancel, report)
             outcome = Outcome(status="completed", **report)
         except Halt as halt:
@@ -63,6 +96,32 @@ class Runner:
         finally:
             self._in_use.release()
 
+    def _disturb(self) -> None:
+        if self._supervision:
+            self._supervision.disturb()
+
+    def _await_approval(
+        self, job: Job, rehearsal: Rehearsal, progress: Progress, cancel: threading.Event
+    ) -> None:
+        if self._supervision is None:
+            return
+        checked_at = self._cell.sense().joints
+        progress("approve", "")
+        if not (answer := self._supervision.await_approval(job, rehearsal, cancel)).yes:
+            raise Halt("refused", f"A person did not approve the program. {answer.comment}".strip())
+        if math.dist(checked_at, self._cell.sense().joints) > UNMOVED_RAD:
+            self._disturb()
+            raise Halt(
+                "fault",
+                "The arm was moved after the program was checked, so its planned path no longer holds.",
+            )
+        if not job.diagnostic:
+            try:
+                self._cell.zero()  # The sensor has drifted while the person read.
+            except Rejected as refusal:
+                self._disturb()
+                raise Halt("fault", str(refusal)) from None
+
     def _look(self) -> Observation:
         self._surroundings.add(seen := self._cell.observe())
         return seen
@@ -70,24 +129,26 @@ class Runner:
     def _sandbox(self, job: Job) -> Sandbox:
         return Sandbox(cpu_seconds=job.time_limit + 3 * self._config.timeouts.thinking)
 
-    def _check(self, job: Job, cancel: threading.Event) -> list[Finding]:
+    def _check(self, job: Job, cancel: threading.Event) -> Rehearsal:
         """A program that has just passed is not checked again for its next trial."""
         key = job.model_dump_json(exclude={"folder", "papers", "author"})
-        if self._passed and self._passed[0] == key and not job.diagnostic:
+        if self._passed and self._passed[0] == key and not (job.diagnostic or self._supervision):
             return self._passed[1]
         if findings := static_findings(job):
-            return findings
+            return Rehearsal(findings, [])
         with self._sandbox(job) as sandbox:
             seen, surroundings = self._look(), self._surroundings.fork()
             state, fingers = self._cell.sense(), self._cell.fingers()
             body = RehearsedBody(self._config, state, fingers, seen, job.time_limit, cancel)
             sandbox.wait_until_confined()
-            findings = rehearse(Session(job, self._config, body, sandbox, surroundings, seen), body)
+            rehearsal = rehearse(
+                Session(job, self._config, body, sandbox, surroundings, seen), body
+            )
         if cancel.is_set():
             raise cancelled()
-        if not any(finding.error for finding in findings):
-            self._passed = (key, findings)
-        return findings
+        if not rehearsal.errors:
+            self._passed = (key, rehearsal)
+        return rehearsal
 
     def _roll_out(
         self,
@@ -112,7 +173,7 @@ class Runner:
         halt: Halt | None = None
         session = None
         with self._sandbox(job) as sandbox:
-            cell.open_bag(bag, _listing(job))
+            cell.open_bag(bag, job.listing)
             try:
                 seen = self._look()
                 sandbox.wait_until_confined()
@@ -154,13 +215,6 @@ class Runner:
         if halt:
             where = f"line {line}: " if line and halt.status != "fault" else ""
             raise Halt(halt.status, where + halt.reason)
-
-
-def _listing(job: Job) -> str:
-    """The program, then the library entries that it imports."""
-    return job.source + "".join(
-        f"\n\n# library.{name}\n{source}" for name, source in job.modules.items()
-    )
 
 
 @contextlib.contextmanager

@@ -1,5 +1,6 @@
 """Carries out the model's tool calls on a run."""
 
+import re
 from dataclasses import dataclass, field
 
 from pydantic import ValidationError
@@ -7,13 +8,15 @@ from pydantic import ValidationError
 from forca_agent import tuner
 from forca_agent.assignment import Ending
 from forca_agent.evidence.analysis import analyse
-from forca_agent.evidence.report import gather
+from forca_agent.evidence.report import gather, gather_console, gather_diagnostic
 from forca_agent.library.store import Entry
-from forca_agent.run import Rollout, Run
+from forca_agent.run import MAX_DIAGNOSTICS, Rollout, Run
 from forca_agent.tools import (
     ARGUMENTS,
     MAX_SOURCE,
+    WITHHELD,
     Analyze,
+    Diagnose,
     Finish,
     Read,
     Rehearse,
@@ -46,8 +49,9 @@ class Toolbox:
         self._run, self._cell = run, cell
 
     def call(self, name: str, arguments: str) -> Result | Ending:
-        if name not in ARGUMENTS:
-            return Result(f"There is no tool {name!r}. Use one of: {', '.join(ARGUMENTS)}.")
+        known = [tool for tool in ARGUMENTS if tool not in WITHHELD[self._run.assignment.feedback]]
+        if name not in known:
+            return Result(f"There is no tool {name!r}. Use one of: {', '.join(known)}.")
         try:
             match request := ARGUMENTS[name].model_validate_json(arguments):
                 case RunProgram():
@@ -55,6 +59,8 @@ class Toolbox:
                 case Rehearse():
                     findings = self._run.rehearse(request.source).findings
                     return Result("\n".join(map(str, findings))[:MAX_REHEARSED] or "It passed.")
+                case Diagnose():
+                    return self._diagnose(request)
                 case Tune():
                     return self._tune(request)
                 case Analyze():
@@ -75,12 +81,20 @@ class Toolbox:
 
     def show(self, rollout: Rollout, lead: str = "") -> Result:
         run, outcome = self._run, rollout.outcome
-        head = f"Rollout {rollout.number} of {run.assignment.budget.rollouts}"
+        head = f"Rollout {rollout.number} of {len(run.rollouts) + run.rollouts_left}"
+        if outcome and rollout.faulted:
+            text = (
+                f"{head} ended in a fault of the cell, which is not the program's and cost no "
+                f"rollout: {outcome.reason}"
+            )
+            return Result(lead + text, digest=text[:300])
         if not (outcome and outcome.bag and (outcome.bag / "metadata.yaml").exists()):
             return Result(f"{head} {INTERRUPTED}", digest=f"{head} was interrupted.")
         earlier = run.rollouts[rollout.number - 2].outcome if rollout.number > 1 else None
         evidence = gather(outcome, earlier, self._cell, force=run.assignment.force)
-        last = "" if run.rollouts_left else "\nNo rollout is left: call finish."
+        if run.assignment.feedback == "console":
+            evidence = gather_console(outcome, force=run.assignment.force)
+        last = "" if run.rollouts_left else "\nNo rollout is left: judge this one, and call finish."
         doubts = "".join(
             f"\nThe rehearsal had warned: {f}"
             for f in outcome.findings
@@ -100,6 +114,21 @@ class Toolbox:
             return self.show(self._run.rollouts[-1])
         self._run.tell("refused", outcome.reason)
         return Result(f"Refused before any motion; no rollout was spent.\n{outcome.reason[:3000]}")
+
+    def _diagnose(self, request: Diagnose) -> Result:
+        run = self._run
+        number, outcome = run.diagnose(request.source, request.question)
+        if outcome.status == "refused":
+            return Result(
+                f"Refused before any motion; no diagnostic was spent.\n{outcome.reason[:3000]}"
+            )
+        evidence = gather_diagnostic(outcome, self._cell, force=run.assignment.force)
+        head = f"Diagnostic {number} of {MAX_DIAGNOSTICS}, after rollout {len(run.rollouts)}"
+        return Result(
+            f"{head}\n{evidence.text}",
+            evidence.images,
+            f"{head}, asked {request.question[:200]!r}.",
+        )
 
     def _tune(self, request: Tune) -> Result:
         tried = tuner.tune(self._run, self._rollout(None).source, request.rollouts, request.target)
@@ -146,20 +175,30 @@ class Toolbox:
             raise Rejected(
                 f"Rollout {last.number} did not complete, so it shows no success. Revise, or give up."
             )
+        if run.assignment.feedback == "active":
+            _check_citations(request, last)
+        cited = [f"{c.part}: {c.finding} ({c.source})" for c in request.evidence]
+        if not (verdict := run.ask_verdict("\n".join([request.summary, *cited]))).yes:
+            said = f"A person looked, and says that the task is not done. {verdict.comment}".strip()
+            return Result(said, digest=said[:400])
+        ending = Ending(status="completed", reason=request.summary, evidence=request.evidence)
         # Only a rollout that followed an earlier `finish` confirms: that one was judged too.
-        if last.diagnosis == CONFIRMATION and len(run.rollouts) > 1:
-            self._keep(request, run.rollouts[-2:])
-            return Ending(status="completed", reason=request.summary, converged=True)
+        judged = [rollout for rollout in run.rollouts if not rollout.faulted][-2:]
+        if last.diagnosis == CONFIRMATION and len(judged) > 1:
+            self._keep(request, judged)
+            return ending.model_copy(update={"converged": True})
         if not run.rollouts_left:
-            return Ending(
-                status="completed", reason=f"{request.summary} (No rollout was left to confirm it.)"
-            )
+            reason = f"{request.summary} (No rollout was left to confirm it.)"
+            return ending.model_copy(update={"reason": reason})
         run.tell("confirm", "rolling the same program out again")
         assert last.outcome
         outcome = run.roll_out(last.source, last.outcome.author, CONFIRMATION)
         if outcome.status == "refused":
             raise Rejected(f"From another start the same program is refused:\n{outcome.reason}")
-        return self.show(run.rollouts[-1], CONFIRMING)
+        remark = f"The person accepted the last result, and said: {verdict.comment}\n" * bool(
+            verdict.comment
+        )
+        return self.show(run.rollouts[-1], remark + CONFIRMING)
 
     def _keep(self, request: Finish, proof: list[Rollout]) -> None:
         run, last = self._run, proof[-1]
@@ -200,3 +239,21 @@ class Toolbox:
         if number is not None and not 1 <= number <= len(rollouts):
             raise Rejected(f"There are rollouts 1 to {len(rollouts)}.")
         return rollouts[-1 if number is None else number - 1]
+
+
+def _check_citations(request: Finish, last: Rollout) -> None:
+    if not request.evidence:
+        raise Rejected(
+            "A success needs `evidence`: for each part of the instruction, what shows it."
+        )
+    for cited in request.evidence:
+        numbers = [
+            int(number) for number in re.findall(r"diagnostic\W*(\d{1,3})", cited.source.lower())
+        ]
+        if not (numbers or "rollout" in cited.source.lower()) or not all(
+            1 <= n <= last.diagnostics for n in numbers
+        ):
+            raise Rejected(
+                f"{cited.source!r} is no source. Cite the last rollout, or a diagnostic that "
+                f"followed it: it has had {last.diagnostics}."
+            )

@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel, Field
 
+from forca_agent.assignment import Cited, Feedback
 from forca_agent.model.conversation import Tool
 
 MAX_SOURCE = 30_000
@@ -22,9 +23,27 @@ class Rehearse(BaseModel):
     """Run a program on the real picture with nothing moving, at no cost. You get what it prints.
 
     Use it to try perception code. Contact is only guessed, so it says nothing about success.
+    It resets the scene.
     """
 
     source: str = Field(max_length=MAX_SOURCE)
+
+
+class Diagnose(BaseModel):
+    """Run a separate program from the state that the last rollout left, to find out what happened.
+
+    It has the same API, tighter limits and 60 s, and costs no rollout; a rollout may have three.
+    A View (`look_at`, then `robot.view`) returns a picture; a Probe tests an explanation by touch.
+    It earns no credit: do not use it to do or to mend the task.
+    """
+
+    question: str = Field(
+        max_length=2000,
+        description="What you do not know yet, and which observation would settle it either way.",
+    )
+    source: str = Field(
+        max_length=MAX_SOURCE, description="The whole program, which defines run(robot)."
+    )
 
 
 class Tune(BaseModel):
@@ -68,22 +87,30 @@ class Finish(BaseModel):
         description="True only if the last rollout's evidence shows the task done."
     )
     summary: str = Field(description="The measurements that show it, or why you give up.")
+    evidence: list[Cited] = Field(
+        default=[],
+        max_length=20,
+        description="For a success: one entry for each part of the instruction.",
+    )
     notes: str = Field(
         default="",
         description="For the library: what mattered, and the conditions in which it worked.",
     )
 
 
-Request = RunProgram | Rehearse | Tune | Analyze | Search | Read | Finish
+Request = RunProgram | Rehearse | Diagnose | Tune | Analyze | Search | Read | Finish
 ARGUMENTS: dict[str, type[Request]] = {
     "run_program": RunProgram,
     "rehearse": Rehearse,
+    "diagnose": Diagnose,
     "tune": Tune,
     "analyze": Analyze,
     "search": Search,
     "read": Read,
     "finish": Finish,
 }
+
+WITHHELD = {"console": ("diagnose", "analyze"), "trace": ("diagnose",), "active": ()}
 
 
 def _tool(name: str, arguments: type[BaseModel]) -> Tool:
@@ -93,4 +120,5 @@ def _tool(name: str, arguments: type[BaseModel]) -> Tool:
     return Tool(name, schema.pop("description"), schema)
 
 
-TOOLS = [_tool(name, arguments) for name, arguments in ARGUMENTS.items()]
+def tools_for(feedback: Feedback) -> list[Tool]:
+    return [_tool(name, kind) for name, kind in ARGUMENTS.items() if name not in WITHHELD[feedback]]

@@ -18,9 +18,13 @@ def tune(run: Run, source: str, rollouts: int, target: float | None) -> list[Rol
             'The program declares nothing to tune. Use tunable("name", value, low, high).'
         )
     shape, refused = skeleton(source), list[tuple[str, float | None]]()
-    until = len(run.rollouts) + min(rollouts, run.rollouts_left)
+    until = max(0, run.rollouts_left - rollouts)
     while True:
-        tried = [rollout for rollout in run.rollouts if skeleton(rollout.source) == shape]
+        tried = [
+            rollout
+            for rollout in run.rollouts
+            if skeleton(rollout.source) == shape and not rollout.faulted
+        ]
         if any(r.completed and r.score is None for r in tried):
             raise Rejected(
                 "The program returned without calling robot.score, so there is nothing to raise."
@@ -28,7 +32,7 @@ def tune(run: Run, source: str, rollouts: int, target: float | None) -> list[Rol
         reached = target is not None and any(
             r.completed and (r.score or 0.0) >= target for r in tried
         )
-        if reached or len(run.rollouts) >= until or len(refused) > MAX_REFUSALS:
+        if reached or run.rollouts_left <= until or len(refused) > MAX_REFUSALS:
             return tried
         # A rollout that the guard stopped is the worst, whatever it had scored until then.
         history = [

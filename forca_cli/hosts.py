@@ -33,4 +33,7 @@ def open_host(setup: Setup, cancel: threading.Event) -> Iterator[Host]:
         from forca_cli.graph.host import graph_host  # noqa: PLC0415
 
         with graph_host(setup, cancel) as graph:
-            yield graph
+            from forca_cli.console import attending  # noqa: PLC0415
+
+            with attending(graph.node) if setup.cell.supervised else contextlib.nullcontext():
+                yield graph

@@ -25,7 +25,7 @@ ROW_FIELDS = {
 PHASES = {
     "reset": "resetting the scene",
     "check": "checking the program",
-    "look": "looking at the scene",
+    "approve": "waiting for approval",
 }
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 

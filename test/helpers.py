@@ -15,6 +15,11 @@ ROOT = Path(__file__).parents[1]
 PACED = str(ROOT / "test" / "cells" / "paced.yaml")
 FORCA = [sys.executable, "-m", "forca_cli.main"]
 DATA = ROOT.parent / "shared" / "data"
+DONE = {
+    "success": True,
+    "summary": "It moved.",
+    "evidence": [{"part": "all", "source": "rollout", "finding": "It moved."}],
+}
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the real recordings are not here")
 
 

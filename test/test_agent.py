@@ -4,7 +4,7 @@ import json
 import threading
 
 import pytest
-from helpers import call, forca, rows
+from helpers import DONE, call, forca, rows
 from hostile import FINE
 from PIL import Image
 
@@ -18,7 +18,6 @@ def run(robot):
     robot.note("going for it", plan="straight")
     robot.move_to(Pose.facing((0.9, 0, 0.15), (1, 0, 0), (0, 0, 1)), max_force=12)
 """
-DONE = {"success": True, "summary": "It moved."}
 
 
 def converse(cell, folder, cancel=None, **budget):
@@ -33,7 +32,7 @@ def test_a_wrong_program_is_revised_from_the_evidence_in_its_bag(model, tmp_path
         call("run_program", source="def run(robot): robot.open_drawer()"),
         call("run_program", source=WRONG),
         call("run_program", source=library.program_for("drawer", force=True), diagnosis="It hit."),
-        *[call("finish", success=True, summary="Pulled 0.13 m.")] * 2,
+        *[call("finish", **DONE)] * 2,
     )
     process = forca(
         "run",

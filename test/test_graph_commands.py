@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from helpers import FORCA, PACED, assert_still_and_unloaded, call, forca, rows
+from helpers import DONE, FORCA, PACED, assert_still_and_unloaded, call, forca, rows
 from hostile import FINE
 
 from forca_agent.recording.reader import read_bag
@@ -57,7 +57,7 @@ def test_the_agent_works_through_its_action(model, tmp_path):
     server = model(
         call("run_program", source=diving),
         call("run_program", source=FINE),
-        *[call("finish", success=True, summary="Up.")] * 2,
+        *[call("finish", **DONE)] * 2,
     )
     process = forca("run", "surface", "--say", "Go up.", "--json", "--cell", PACED, cwd=tmp_path)
     assert process.returncode == 0, process.stderr

@@ -5,9 +5,11 @@ caused; the rest is reported as unchecked.
 """
 
 import re
+from typing import NamedTuple
 
 from forca_agent.checks.rehearsed_body import Collision, RehearsedBody, Unforeseeable
 from forca_agent.jobs import Finding
+from forca_agent.person import PlannedMove
 from forca_agent.session import Session
 from forca_core.errors import Halt
 
@@ -20,7 +22,20 @@ ALWAYS_WRONG = re.compile(
 )
 
 
-def rehearse(session: Session, body: RehearsedBody) -> list[Finding]:
+class Rehearsal(NamedTuple):
+    findings: list[Finding]
+    moves: list[PlannedMove]
+
+    @property
+    def errors(self) -> list[str]:
+        return [str(finding) for finding in self.findings if finding.error]
+
+
+def rehearse(session: Session, body: RehearsedBody) -> Rehearsal:
+    return Rehearsal(_findings(session, body), body.moves)
+
+
+def _findings(session: Session, body: RehearsedBody) -> list[Finding]:
     halt = session.serve()
     findings = [
         Finding(line=line, message=text, error=False) for text, line in body.remarks.items()

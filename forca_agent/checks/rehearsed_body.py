@@ -1,9 +1,11 @@
 """A body that only works out where it would be, in a scene rebuilt from the camera's data."""
 
+import json
 import threading
 from functools import cached_property
 
 from forca_agent.checks.rebuilt_scene import RebuiltScene
+from forca_agent.person import PlannedMove
 from forca_core import vec
 from forca_core.config import PERIOD, CameraName, CellConfig
 from forca_core.control.arm import Arm
@@ -85,6 +87,7 @@ class RehearsedBody:
         self._disturbed = False
         """Things may have moved, or the program has been told of a touch that no picture shows."""
         self.guessing = False
+        self.moves: list[PlannedMove] = []
         self.said: list[tuple[int, str]] = []
         """The first things that the program printed or noted, with their lines."""
         self.certain: Rejected | None = None
@@ -241,6 +244,10 @@ class RehearsedBody:
 
     def log(self, kind: str, text: str, line: int = 0) -> None:
         self._line = line
+        if kind == "path":
+            self.moves.append(
+                PlannedMove(line, list(map(vec.vec, json.loads(text))), self.guessing)
+            )
         if kind in ("print", "note") and len(self.said) < MAX_SAID:
             self.said.append((line, text.strip()[:MAX_SAID_LENGTH]))
 

@@ -22,7 +22,15 @@ MAX_ESTIMATES = 14
 CLOSE_UPS = 6
 UNTOLD = ("begin", "path", "stroke", "end", "touch", "release")
 LABELS = {"call": "", "result": "  -> ", "stroke_end": "  -> loop ends "}
+HANDLING = ("grip", "probe", "servo")
+TOUCHED = (
+    "This diagnostic may have touched things. What it found afterwards is not the rollout's doing: "
+    "if it mended or undid the outcome, say so."
+)
 BY_INTEREST = ("stopped", "failed", "overload", "slip", "end stop", "loss", "stall", "touch")
+
+Pictures = dict[tuple[str, str], bytes | None]
+"""By caption and file name."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +43,30 @@ class Evidence:
 
 def gather(outcome: Outcome, earlier: Outcome | None, cell: CellConfig, *, force: bool) -> Evidence:
     """It is also left beside the bag."""
+    return _gather(outcome, earlier, cell, force=force, diagnostic=False)
+
+
+def gather_diagnostic(outcome: Outcome, cell: CellConfig, *, force: bool) -> Evidence:
+    """Each View with its question, and the force evidence if anything was touched."""
+    return _gather(outcome, None, cell, force=force, diagnostic=True)
+
+
+def gather_console(outcome: Outcome, *, force: bool) -> Evidence:
+    """Only what the program printed, and the last pictures."""
+    assert outcome.bag
+    recording = read_bag(outcome.bag)
+    said = [event for event in recording.events if event.kind in ("print", "note")]
+    printed = "\n".join(event.text.rstrip("\n") for event in said)[-MAX_TIMELINE:]
+    text = "\n".join(
+        [*_ending(outcome), f"printed:\n{printed}" if printed else "It printed nothing."]
+    )
+    images = {caption: data for (caption, _), data in _last_pictures(recording).items() if data}
+    return Evidence(text if force else without_readings(text), images, [])
+
+
+def _gather(
+    outcome: Outcome, earlier: Outcome | None, cell: CellConfig, *, force: bool, diagnostic: bool
+) -> Evidence:
     assert outcome.bag
     recording = read_bag(outcome.bag)
     contacts = [
@@ -47,8 +79,12 @@ def gather(outcome: Outcome, earlier: Outcome | None, cell: CellConfig, *, force
     )
     moments = _moments(events) if len(recording.time) else []
     measured = [str(estimate) for estimate in estimates(recording)][:MAX_ESTIMATES] if force else []
+    touched = any(
+        e.kind == "touch" or (e.kind == "call" and e.text.startswith(HANDLING))
+        for e in recording.events
+    )
     sections = {
-        "": _summary(outcome, recording, force),
+        "": _summary(outcome, recording, force) + [TOUCHED] * (diagnostic and touched),
         "changed since the last rollout:": _changes(outcome, earlier, force) if earlier else [],
         "timeline (seconds, line of the program; letters refer to the close-ups):": _timeline(
             events, moments
@@ -63,8 +99,9 @@ def gather(outcome: Outcome, earlier: Outcome | None, cell: CellConfig, *, force
     files = {
         ("the plot", "plot.png"): pictures.plot(recording, contacts, force=force),
         ("close-ups of the tip", "moments.jpg"): pictures.close_ups(recording, moments, camera),
-        ("the camera at the end", "end.jpg"): recording.images[-1][1] if recording.images else None,
-    }
+    } | _last_pictures(recording)
+    if diagnostic:
+        files = _views(recording) | (files if touched else {})
     (outcome.bag.parent / "evidence.txt").write_text(text + "\n", encoding="utf-8")
     for (_, name), data in files.items():
         if data:
@@ -86,10 +123,43 @@ def _figures(outcome: Outcome, force: bool) -> dict[str, object]:
     return dict(rounded(figures))
 
 
-def _summary(outcome: Outcome, recording: Recording, force: bool) -> list[str]:
+def _last_pictures(recording: Recording) -> Pictures:
+    wrist = [
+        jpeg
+        for at, jpeg in recording.wrist_images
+        if len(recording.time) and at > _last_call(recording)
+    ]
+    return {
+        ("the fixed camera at the end", "end.jpg"): recording.images[-1][1]
+        if recording.images
+        else None,
+        ("the wrist camera at the end", "end-wrist.jpg"): wrist[-1] if wrist else None,
+    }
+
+
+def _last_call(recording: Recording) -> float:
+    return max((event.time for event in recording.events if event.kind == "call"), default=0.0)
+
+
+def _views(recording: Recording) -> Pictures:
+    views: Pictures = {}
+    for number, event in enumerate((e for e in recording.events if e.kind == "view"), 1):
+        camera, _, question = event.text.partition(": ")
+        images = recording.wrist_images if camera == "wrist" else recording.images
+        taken = next((jpeg for at, jpeg in images if at > event.time - 1e-4), None)
+        views[f"view {number} ({camera} camera), for {question!r}", f"view-{number}.jpg"] = taken
+    return views
+
+
+def _ending(outcome: Outcome) -> list[str]:
     lines = [f"status: {outcome.status}" + (f" ({outcome.reason})" if outcome.reason else "")]
     if outcome.status == "completed":
         lines.append(f"returned: {json.dumps(rounded(outcome.result))[:MAX_RESULT]}")
+    return lines
+
+
+def _summary(outcome: Outcome, recording: Recording, force: bool) -> list[str]:
+    lines = _ending(outcome)
     if outcome.score is not None:
         lines.append(f"score: {outcome.score:.4g}")
     lines.append(f"duration: {outcome.duration:.1f} s")

@@ -4,9 +4,11 @@ import threading
 from collections.abc import Callable
 
 from forca_agent.jobs import Job, Outcome, Progress, View
+from forca_agent.person import Answer, Question
 from forca_core.config import Timeouts
-from forca_skills import topics
-from forca_skills.ros.messages import checked
+from forca_skills import operator, topics
+from forca_skills.ros.calls import Call
+from forca_skills.ros.messages import Fields, checked
 from forca_skills.ros.node import GraphNode
 
 
@@ -15,23 +17,30 @@ class RemoteStage:
 
     def __init__(self, node: GraphNode, timeouts: Timeouts, meanwhile: Callable[[], None]) -> None:
         self._prepare, self._run = node.action(topics.PREPARE), node.action(topics.RUN_PROGRAM)
-        self.peers = [self._prepare, self._run]
-        self._patience = 2 * (timeouts.camera + timeouts.thinking) + 60
+        self._ask = node.action(operator.ASK)
+        self.peers = [self._prepare, self._run, self._ask]
+        self._patience = 2 * (timeouts.camera + timeouts.thinking) + 60 + timeouts.person
         self._meanwhile = meanwhile
 
-    def prepare(self) -> View:
-        reply = self._prepare.start().result(self._patience, self._meanwhile)
+    def ask(self, question: Question, cancel: threading.Event) -> Answer:
+        reply = checked(self._await(self._ask.start(question.model_dump(exclude={"path"})), cancel))
+        return Answer(yes=reply["accept"], comment=reply["comment"])
+
+    def prepare(self, cancel: threading.Event | None = None) -> View:
+        reply = checked(self._await(self._prepare.start(), cancel or threading.Event()))
         return View(reply["jpeg"].tobytes(), reply["description"])
 
     def run(self, job: Job, progress: Progress, cancel: threading.Event) -> Outcome:
         call = self._run.start(
             {"job": job.model_dump_json()}, lambda fields: progress(*fields.values())
         )
+        reply = self._await(call, cancel, job.time_limit)
+        return Outcome.model_validate_json(reply["outcome"] or checked(reply)["outcome"])
 
+    def _await(self, call: Call, cancel: threading.Event, extra: float = 0.0) -> Fields:
         def meanwhile() -> None:
             if cancel.is_set():
                 call.cancel()
             self._meanwhile()
 
-        reply = call.wait(job.time_limit + self._patience, meanwhile)
-        return Outcome.model_validate_json(reply["outcome"] or checked(reply)["outcome"])
+        return call.wait(self._patience + extra, meanwhile)

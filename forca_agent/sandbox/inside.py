@@ -13,6 +13,7 @@ import sys
 import traceback
 import warnings
 from collections.abc import Callable, Iterable
+from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +42,18 @@ class Printer(io.TextIOBase):
         pending, self._pending = self._pending, ""
         for start in range(0, len(pending), PRINT_CHUNK):
             self._link.tell("print", text=plain(pending[start : start + PRINT_CHUNK]))
+
+
+class _Unreadable:
+    """A package that cannot be read is a missing one: numpy and scipy try several that are optional."""
+
+    def find_spec(self, name: str, path: Any, target: Any = None) -> None:
+        spec = PathFinder.find_spec(name) if path is None else None
+        try:
+            if spec and spec.origin:
+                Path(spec.origin).open("rb").close()
+        except PermissionError:
+            raise ModuleNotFoundError(f"No module named {name!r}", name=name) from None
 
 
 def serve(work: Callable[[Channel], None], *packages: str) -> None:
@@ -80,6 +93,7 @@ def _lock_in(cpu_seconds: int, packages: Iterable[str]) -> None:
     importlib.import_module("numpy.random").seed(0)
     random.seed(0)
     confine(folders, cpu_seconds)
+    sys.meta_path.insert(0, _Unreadable())
 
 
 def describe(error: BaseException) -> dict[str, Any]:

@@ -18,6 +18,19 @@ def add(command: Command) -> None:
         "--basic-skills", dest="basic", action="store_true", help="no press and no contact skills"
     )
     run.add_argument(
+        "--feedback",
+        choices=("console", "trace", "active"),
+        default="active",
+        help="what the model gets: printed output and final pictures; also calls and force "
+        "evidence; or also diagnostics (default)",
+    )
+    run.add_argument(
+        "--program",
+        type=Path,
+        metavar="FILE",
+        help="roll this out first, for the model to judge and revise",
+    )
+    run.add_argument(
         "--tune", type=Path, metavar="FILE", help="tune this program's numbers; needs no model"
     )
 

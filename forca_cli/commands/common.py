@@ -16,6 +16,8 @@ OPTIONS = (
     "force",
     "basic",
     "from_scratch",
+    "feedback",
+    "program",
     "tune",
     "fast",
     "out",

@@ -29,7 +29,7 @@ def main(args: Namespace) -> int:
         with open_host(setup, cancel) as host:
             for trial, seed in enumerate(range(args.seed, args.seed + args.trials), start=1):
                 stage, label = host.stage(seed), f"seed {seed}"
-                stage.prepare()
+                stage.prepare(cancel)
                 trial_job = job.model_copy(update={"folder": rollout_folder(folder, trial)})
                 outcome = stage.run(trial_job, partial(printer.progress, label), cancel)
                 truth = host.truth(outcome.bag) if outcome.bag else None

@@ -1,12 +1,15 @@
 """`forca run`: the whole loop."""
 
 from argparse import Namespace
+from pathlib import Path
 from typing import Any
 
 from forca_agent.assignment import Ending
+from forca_agent.jobs import Outcome
 from forca_agent.run_folder import (
     new_run_folder,
     save_truth,
+    saved_diagnostics,
     saved_outcomes,
     saved_truth,
     write_whole,
@@ -36,6 +39,7 @@ def follow(setup: Setup, *, as_json: bool) -> int:
     truths: dict[int, dict[str, Any] | None] = {
         n: saved_truth(folder, n) for n in saved_outcomes(folder)
     }
+    diagnosed = set(saved_diagnostics(folder))
     if not setup.fast:
         say("starting the graph")
     with open_host(setup, cancel) as host:
@@ -46,6 +50,12 @@ def follow(setup: Setup, *, as_json: bool) -> int:
                     truths[number] = truth = host.truth(outcome.bag) if outcome.bag else None
                     save_truth(outcome, seed, truth)
                     printer.rollout(f"rollout {number}", outcome, seed, truth)
+            for place, outcome in saved_diagnostics(folder).items():
+                if place not in diagnosed:
+                    diagnosed.add(place)
+                    truth = host.truth(outcome.bag) if outcome.bag else None
+                    save_truth(outcome, seed, truth)
+                    printer.result(_diagnostic(place, outcome, truth))
 
         def report(rollout: int, phase: str, text: str) -> None:
             if phase == "recorded":
@@ -60,16 +70,39 @@ def follow(setup: Setup, *, as_json: bool) -> int:
     success = (truths[max(truths)] or {}).get("success") if judged else None
     printer.result(f"{ending.status}: {ending.reason}")
     if setup.assignment.model and setup.assignment.tune is None:
-        printer.result(f"declaration: {_declaration(ending, success)}")
+        for cited in ending.evidence:
+            printer.result(f"  {cited.part}: {cited.finding} ({cited.source})")
+        printer.result(f"declaration: {_declaration(ending, success, setup.cell.supervised)}")
+        printer.result(f"rollouts: {len(truths)}, diagnostics: {len(diagnosed)}")
     printer.result(f"run: {folder}")
     if ending.status == "refused":
         return 2
     return 0 if ending.status == "completed" and success is not False else 1
 
 
-def _declaration(ending: Ending, success: bool | None) -> str:
+def _diagnostic(folder: Path, outcome: Outcome, truth: dict[str, Any] | None) -> str:
+    name = (
+        f"{folder.name} of {folder.parent.name}".replace("-00", " ")
+        .replace("-0", " ")
+        .replace("-", " ")
+    )
+    reason = f": {outcome.reason}" if outcome.reason else ""
+    undone = "\n  it undid the rollout's success (the twin's truth)" * bool(
+        (truth or {}).get("undone")
+    )
+    return (
+        f"{name}: {outcome.status}{reason}\n  peak force {outcome.metrics.peak_force:.1f} "
+        f"N{undone}\n  bag: {outcome.bag}"
+    )
+
+
+def _declaration(ending: Ending, success: bool | None, supervised: bool) -> str:
     if ending.status != "completed":
         return "missing (the model did not declare success)"
     if success is None:
-        return "unverified (the twin's scorer has no verdict)"
+        return (
+            "accepted by a person"
+            if supervised
+            else "unverified (the twin's scorer has no verdict)"
+        )
     return "true (the twin's scorer agrees)" if success else "false (the twin's scorer disagrees)"

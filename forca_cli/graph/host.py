@@ -14,6 +14,7 @@ from typing import IO, Any
 
 from forca_agent.assignment import Ending, Report
 from forca_agent.jobs import Job, Outcome, Progress, Stage, View
+from forca_agent.person import Answer, Question
 from forca_cli.graph import interfaces
 from forca_cli.graph.network import Domain, join
 from forca_cli.graph.plan import plan
@@ -75,8 +76,11 @@ class GraphHost:
         self._load.start({"seed": seed}).result(TWIN_SECONDS, self._raise_if_down)
         return self
 
-    def prepare(self) -> View:
-        return self._remote.prepare()
+    def prepare(self, cancel: threading.Event | None = None) -> View:
+        return self._remote.prepare(cancel)
+
+    def ask(self, question: Question, cancel: threading.Event) -> Answer:
+        return self._remote.ask(question, cancel)
 
     def run(self, job: Job, progress: Progress, cancel: threading.Event) -> Outcome:
         outcome = self._remote.run(job, progress, cancel)

@@ -9,6 +9,7 @@ from forca_agent.jobs import Stage
 from forca_agent.loop import carry_out
 from forca_agent.runner import Runner
 from forca_cli.options import Setup
+from forca_cli.terminal import TerminalPerson
 from forca_cli.twin.lockstep import LockstepCell
 from forca_sim.world import World
 
@@ -23,7 +24,9 @@ class LockstepHost:
         self.close()
         config, hidden = self._setup.cell, self._setup.hidden
         self.cell = LockstepCell(World(config, hidden.scene, hidden.conditions, seed))
-        self._runner = Runner(self.cell, config, self._runner)
+        self._runner = Runner(
+            self.cell, config, TerminalPerson(config.timeouts.person), self._runner
+        )
         return self._runner
 
     def run_agent(self, report: Report, cancel: threading.Event) -> Ending:
