@@ -25,6 +25,7 @@ from forca_core.state import State
 from forca_core.vision.surroundings import Surroundings, inside
 
 SHORTEST_CHECKED = 0.02
+HALF_TURN = 3.1
 UNDECLARED_LOAD = [(0.0, 0.0, 0.0, 0.05)]
 LARGEST_LOAD = 0.4
 WEIGHINGS, WEIGHING_GAP, SETTLING = 15, 0.02, 0.2
@@ -63,7 +64,8 @@ class Motion:
         state = self._body.sense()
         arm = Arm(self._config, state.joints)
         target, way = destination(goal, arm), None
-        swing = vec.norm(vec.turn_between(arm.rotation, target[1])) * self._config.tool.length
+        turn = vec.turn_between(arm.rotation, target[1])
+        swing = vec.norm(turn) * self._config.tool.length
         if not goal.max_force and math.dist(arm.position, target[0]) + swing > SHORTEST_CHECKED:
             way = self._way(arm, target, straight=goal.relative)
         frames = [*way.before, *way.path, *way.after] if way else []
@@ -74,6 +76,13 @@ class Motion:
             self._body.log("detour", f"{length:.2f} m, since the straight line is not free", line)
             self._take(way, goal)
             goal = _move_to(target, goal.speed)
+        elif vec.norm(turn) > HALF_TURN:
+            # Noise could send the controller the other way round than the one that was checked.
+            facing = vec.compose(vec.from_rotvec(vec.scale(turn, 0.5)), arm.rotation)
+            arm.line(*target)
+            halfway = _move_to((vec.lerp(arm.position, target[0], 0.5), facing), goal.speed)
+            self._body.move(halfway.model_copy(update={"max_force": goal.max_force}))
+            goal = goal.model_copy(update={"position": target[0], "relative": False})
         self.disturbed |= bool(goal.max_force)
         return self._body.move(goal)
 

@@ -11,6 +11,7 @@ from forca_sim.robot import FINGERS
 
 CLAMPING_TRAVEL = 5.0
 BLOCKED_TICKS = 25
+STALL_TRAVEL = 0.05
 MIN_UPDATE_PERIOD = 0.007
 IDLE, GRASPING, NO_PART, PART_LOST, HOLDING, RELEASING, POSITIONING = range(7)
 READINGS = (Command.SYSTEM_STATE, Command.GRASP_STATE, Command.WIDTH, Command.SPEED, Command.FORCE)
@@ -25,7 +26,7 @@ class Wsg50:
         self._limits = limits or Limits()
         self._causes = Flag(0)
         self._updates: dict[int, tuple[int, int]] = {}
-        self._ticks = 0
+        self._ticks, self._stalled_at = 0, 0.0
         self._polite = True
         self._motion: int | None = None
         self._flags = Flag.REFERENCED
@@ -111,7 +112,10 @@ class Wsg50:
         self._data.ctrl[self._motor] = self._aim / 1000
         resting = abs(self._data.actuator_velocity[self._motor]) < 0.001
         easing = (self._aim - width) * (self._goal - width) < 0  # Still letting go of a part.
-        self._stalled = self._stalled + 1 if resting and not easing else 0
+        # Fingers tremble on a part that rocks, so a stall is judged by travel.
+        if easing or abs(width - self._stalled_at) > STALL_TRAVEL:
+            self._stalled, self._stalled_at = 0, width
+        self._stalled += 1
         if abs(width - self._goal) < 0.2 and resting:
             self._arrive()
         elif self._stalled == BLOCKED_TICKS and self._motion is not None:

@@ -13,6 +13,8 @@ from forca_core.pose import Pose
 Condition = float | str | tuple[float, float]
 """A fixed value, or a range to draw from."""
 Allowed = tuple[float, float] | frozenset[str]
+JOINT_FRICTION_ITERATIONS = 30
+"""With fewer, a joint's friction is not solved together with a grasp's, and a locked joint creeps."""
 
 
 class Contact(NamedTuple):

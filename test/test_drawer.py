@@ -24,10 +24,10 @@ def test_it_takes_the_stated_force_to_pull(bench):
     assert np.linalg.norm(recording.force[sliding], axis=1).mean() == pytest.approx(13, abs=0.8)
 
 
-def test_a_locked_drawer_is_not_reported_open(bench):
-    cell = bench("drawer", pull_force=200)
-    assert cell.run().status == "failed"
-    assert cell.truth["opened"] < 0.01  # MuJoCo's joint friction creeps a little.
+def test_a_locked_drawer_stays_shut_and_is_not_reported_open(bench):
+    cell = bench("drawer", seed=1, pull_force=200)
+    assert cell.run().status in ("failed", "stopped")
+    assert cell.truth["opened"] < 0.0005
 
 
 def test_the_camera_misplaces_the_handle_by_5_to_15_mm(bench):

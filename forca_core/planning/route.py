@@ -22,7 +22,9 @@ SMOOTH_MARGIN = 0.008
 SMOOTHING = (10, 5, 2.5, 1)
 """In waypoints: the widest that stays clear is used."""
 SPACING = 0.008
-LIFTS = np.arange(0.02, 0.35, 0.02).tolist()
+SINKING = 0.01
+ESCAPES = np.arange(0.015, 0.35, 0.015).tolist()
+WAYS_OUT = [(0.0, 0.0, 1.0), (1.0, 0.0, 0.0), (-1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, -1.0, 0.0)]
 
 
 class Detour(NamedTuple):
@@ -36,30 +38,26 @@ class Detour(NamedTuple):
 def detour(arm: Arm, target: Frame, clearance: Clearance, planner: Planner) -> Detour | None:
     """None where the straight line will do.
 
-    A program may mean to start or end among things, so those parts stay as it asked. Only a
-    line that gets clear, runs into something and gets clear again, is replaced between.
+    A program may mean to start or end among things, so those parts stay as it asked, unless they
+    go deeper into something than the ends themselves are.
     """
     try:
         line = arm.line(*target)
     except OutOfBounds:
         return _round_the_arms_limits(arm, target, clearance, planner)
     seen = clearance.of(line, hidden=False)
-    if blocked := _dip(seen):
-        start, goal = (_into_view(line[index], clearance) for index in blocked)
-        found = _plan(start, goal, clearance, planner) if start and goal else None
-        if found is None:
-            where = vec.show(
-                clearance.chain.frames(line[blocked[0] + int(seen[slice(*blocked)].argmin())])[-1][
-                    0
-                ]
-            )
-            raise Rejected(
-                f"With the tip at {where} the robot would run into something, and no path round it "
-                "was found. Space that no camera has seen into counts as solid: look there with the "
-                "wrist camera, or go by way of waypoints."
-            )
+    if blocked := _blocked(seen):
         first, last = (clearance.chain.frames(line[index])[-1] for index in blocked)
-        return Detour([first, *found.before], found.path, [last])
+        start, goal = (_into_the_open(line[index], clearance) for index in blocked)
+        if start and goal and (found := _plan(start, goal, clearance, planner)):
+            return Detour([first, *found.before], found.path, [last])
+        if dip := _dip(seen):
+            worst = clearance.chain.frames(line[dip[0] + int(seen[slice(*dip)].argmin())])[-1][0]
+            raise Rejected(
+                f"With the tip at {vec.show(worst)} the robot would run into something, and no path "
+                "round it was found. Space that no camera has seen into counts as solid: look there "
+                "with the wrist camera, or go by way of waypoints."
+            )
     unseen = _dip(clearance.of(line))
     if unseen and (found := _plan(line[unseen[0]], line[unseen[1]], clearance, planner)):
         return found
@@ -84,6 +82,21 @@ def _dip(values: Array) -> tuple[int, int] | None:
     return None
 
 
+def _blocked(values: Array) -> tuple[int, int] | None:
+    """The part of a line to replace: from where it is first clear, unless it first sinks into something."""
+    clear = np.flatnonzero(values >= CLEAR).tolist()
+    if not clear:
+        return (0, len(values) - 1) if _sinks(values) and _sinks(values[::-1]) else None
+    head, tail = _sinks(values[: clear[0] + 1]), _sinks(values[clear[-1] :][::-1])
+    if head or tail or _dip(values):
+        return 0 if head else clear[0], len(values) - 1 if tail else clear[-1]
+    return None
+
+
+def _sinks(values: Array) -> bool:
+    return bool(values.min() < min(values[0], 0.0) - SINKING)
+
+
 def _round_the_arms_limits(
     arm: Arm, target: Frame, clearance: Clearance, planner: Planner
 ) -> Detour | None:
@@ -97,17 +110,22 @@ def _round_the_arms_limits(
     )
 
 
-def _into_view(joints: Joints, clearance: Clearance) -> Joints | None:
-    """These joints or, if the robot is in hidden space there, those straight above it."""
-    chain, lifted = clearance.chain, joints
-    position, rotation = chain.frames(joints)[-1]
-    for lift in LIFTS:
-        if clearance.of([lifted])[0] >= MARGIN:
-            return lifted
-        solved = chain.solve(lifted, vec.add(position, (0.0, 0.0, lift)), rotation)
-        if solved is None or clearance.of([solved], hidden=False)[0] < GRAZING:
-            return None
-        lifted = solved
+def _into_the_open(joints: Joints, clearance: Clearance) -> Joints | None:
+    """These joints or, if they are near something or in hidden space, the nearest straight way out."""
+    chain, (position, rotation) = clearance.chain, clearance.chain.frames(joints)[-1]
+    if clearance.of([joints])[0] >= MARGIN:
+        return joints
+    least = min(GRAZING, clearance.of([joints], hidden=False)[0]) - 0.002
+    ways = dict.fromkeys([vec.scale(rotation[2], -1), *WAYS_OUT], joints)
+    for distance in ESCAPES:
+        for direction, before in list(ways.items()):
+            solved = chain.solve(before, vec.add_scaled(position, direction, distance), rotation)
+            if solved is None or clearance.of([solved], hidden=False)[0] < least:
+                del ways[direction]
+            elif clearance.of([solved])[0] >= CLEAR:
+                return solved
+            else:
+                ways[direction] = solved
     return None
 
 

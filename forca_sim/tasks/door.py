@@ -10,7 +10,7 @@ from forca_core.metrics import Trace
 from forca_core.pose import Pose
 from forca_sim.grasp import GraspScorer
 from forca_sim.robot import FINGERS
-from forca_sim.scene import Allowed, Contact, Scene
+from forca_sim.scene import JOINT_FRICTION_ITERATIONS, Allowed, Contact, Scene
 
 OPEN = math.radians(30)
 GRASP_FROM_END = 0.03
@@ -148,6 +148,7 @@ class Door(Scene):
         ]
 
     def start(self, model: Any, data: Any, rng: np.random.Generator) -> Pose:
+        model.opt.noslip_iterations = JOINT_FRICTION_ITERATIONS
         self._data = data
         self._fingers = [model.geom(finger).id for finger in FINGERS]
         self._angles = data.qpos[model.joint("door").qposadr[0] :][:2]

@@ -10,7 +10,7 @@ from forca_core.metrics import Trace
 from forca_core.pose import Pose
 from forca_sim.grasp import GraspScorer
 from forca_sim.robot import FINGERS
-from forca_sim.scene import Allowed, Contact, Scene
+from forca_sim.scene import JOINT_FRICTION_ITERATIONS, Allowed, Contact, Scene
 
 OPEN = 0.10
 TRAVEL = 0.2
@@ -95,6 +95,7 @@ class Drawer(Scene):
         ]
 
     def start(self, model: Any, data: Any, rng: np.random.Generator) -> Pose:
+        model.opt.noslip_iterations = JOINT_FRICTION_ITERATIONS
         joint = model.joint("drawer")
         self._slides = data.qpos[joint.qposadr[0] :][:3]
         self._drag = model.dof_frictionloss[joint.dofadr[0] :][:1]

@@ -170,22 +170,27 @@ def _turn(yaw: float) -> Array:
 
 
 def _clutter(count: int, rng: np.random.Generator) -> list[Piece]:
-    """Each piece goes as near the middle as the others let it, from a random side."""
+    """Each piece goes as near the middle as the others let it, from one of three random sides."""
     middle = np.array([rng.uniform(0.5, 0.62), rng.uniform(-0.2, -0.14)])
     pieces: dict[int, Piece] = {}
     for index in rng.permutation(count).tolist():
         is_round = bool(rng.random() < 0.4)
         half = rng.uniform((0.014, 0.016, 0.016), (0.024, 0.032, 0.028))
         half[1] = half[0] if is_round else half[1]
-        side, yaw = _turn(rng.uniform(0, math.tau))[0], rng.uniform(0, math.pi)
-        for distance in np.arange(0, 0.3, 0.003):
-            piece = Piece(is_round, half, middle + distance * side, yaw)
+        side, yaw = rng.uniform(0, math.tau), rng.uniform(0, math.pi)
+        tries = (
+            Piece(is_round, half, middle + distance * _turn(side + turn)[0], yaw)
+            for distance in np.arange(0, 0.3, 0.003)
+            for turn in (0, 2.1, 4.2)
+        )
+        pieces[index] = next(
+            piece
+            for piece in tries
             if all(
                 _keeps_off(piece, index, other) and _keeps_off(other, k, piece)
                 for k, other in pieces.items()
-            ):
-                break
-        pieces[index] = piece
+            )
+        )
     return [pieces[index] for index in range(count)]
 
 

@@ -134,9 +134,9 @@ class Robot:
         """Move to a `Pose`, or to a position with the present orientation.
 
         It goes straight, unless something seen stands in the way: then it plans a path round.
-        Within 20 mm of things at its start and its end, it always goes straight, so approach them
-        from a clear pose. Unexpected contact stops the rollout. To push or pull, give the
-        `max_force` to stop at; such a move is always straight.
+        A start or end among things is your own choice, so approach them from a clear pose.
+        Unexpected contact stops the rollout. To push or pull, give the `max_force` to stop at;
+        such a move is always straight.
         """
         if not isinstance(pose, Pose):
             self._move(speed, max_force, position=numbers(pose, "pose").tolist())
