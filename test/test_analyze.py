@@ -78,6 +78,7 @@ VARIANTS = {
     "empty rows": CLEAN.replace("\n1.5,", "\n\n,,,\n1.5,") + "\n,,,\n",
     "upper case": CLEAN.upper(),
     "a row of units": table("Time,Force X,Force Y,Force Z\nms,kN,kN,kN", TIME * 1000, FORCE / 1000),
+    "only the time's unit": table("Time,Fx,Fy,Fz\nms,-,-,-", TIME * 1000),
     "microseconds": table("Time [µs],Fx,Fy,Fz", TIME * 1e6),
     "microseconds from windows": table("Time_µs,Fx,Fy,Fz", TIME * 1e6).encode("cp1252"),
     "rostopic": table(
@@ -86,7 +87,7 @@ VARIANTS = {
     ),
     "dates": table(time=[f"2024-03-01T10:00:{t:06.3f}Z" for t in TIME]),
     "newest first": table(time=TIME[::-1], force=FORCE[::-1]),
-    "gaps": CLEAN.replace("\n1.5,", "\n1.495,NaN,nan,\n1.5,"),
+    "gaps": CLEAN.replace("\n1.5,", "\n1.495,NaN,#DIV/0!,\n1.5,"),
     "a footer": CLEAN + "Total,99,99,99\n",
     "cut short": CLEAN + "4.0,0.1",
 }
@@ -116,6 +117,8 @@ def test_a_table_as_people_save_it_gives_the_clean_result(name, tmp_path):
         (CLEAN + CLEAN, "goes back.*line 403", None),
         (table("time,Fx (counts),Fy (counts),Fz (counts)"), "is in 'counts'", None),
         ("time,fx,fy,fz\n", "no row with a force", None),
+        (table("elapsed time,fx,fy,fz,note").replace(",", " "), "4 cells under 6", None),
+        (CLEAN.replace("\n", ",\n").replace(",\n1.5,", ',"a note\n1.5,'), "quotation mark", None),
         ("", "empty", None),
         (b"PK\3\4" + bytes(range(256)) * 9, "neither a bag nor text", None),
     ],

@@ -14,7 +14,8 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 from rosbags.rosbag2 import Reader
 
-from forca_agent.recording.reader import read_bag
+from forca_agent.evidence.contacts import contact_events
+from forca_agent.recording.reader import Recording, read_bag
 from forca_agent.recording.writer import BagWriter
 from forca_agent.report import write_report
 from forca_agent.run_folder import save_truth
@@ -158,6 +159,21 @@ def test_an_interrupted_rollout_is_listed_and_recovered_and_left_alone(run, caps
     assert (list(file.parent.iterdir()), file.read_bytes()) == ([file], data)
 
 
+def test_a_finished_rollout_whose_bag_was_cut_is_listed_as_interrupted(run, capsys):
+    file = run / "rollout-002" / "bag" / "rollout.mcap"
+    file.write_bytes(file.read_bytes()[: file.stat().st_size * 6 // 10])
+    for row in (analyze(capsys, run)["rollouts"][1], analyze(capsys, file)):
+        assert (row["status"], row["reason"].split()[-1]) == ("interrupted", "completed")
+
+
+def test_a_tool_that_bobs_on_a_surface_does_not_slip():
+    time = np.arange(0, 3, 0.002)
+    position = np.column_stack([0.008 * time, 0 * time, 0.001 * np.sin(25 * time)])
+    force, unused = np.tile((1.0, 0, -6), (len(time), 1)), np.zeros((0, 10))
+    recording = Recording(time, force, force, position, unused, [], [], [], None, [], unused)
+    assert contact_events(recording, 30) == []
+
+
 def test_a_bag_may_be_cut_or_damaged_anywhere(run):
     file = run / "rollout-001" / "bag" / "rollout.mcap"
     data, whole = file.read_bytes(), read_bag(file)
@@ -267,6 +283,7 @@ def test_a_page_shows_every_paper_and_text_stays_text(run, visit):
     diagnostic = page.locator(".diagnostic").inner_text()
     assert "Whether it holds." in diagnostic
     assert "the twin: it undid the result" in diagnostic
+    assert "no outcome" not in diagnostic
     assert "0.123" not in diagnostic
     sources = [image.get_attribute("src") for image in page.locator(".views img").all()]
     pictures = [Image.open(io.BytesIO(base64.b64decode(s.partition(",")[2]))) for s in sources]

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from operator import itemgetter
@@ -10,8 +11,9 @@ from operator import itemgetter
 from forca_agent.analyze.columns import Column
 from forca_core.errors import BadInput
 
-MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-", "--", "?"}
+MISSING = {"", "na", "n/a", "null", "none", "-", "--", "?"}
 _NUMBER = re.compile(r"\s*[-+\u2212]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?\s*")
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]?")
 _GROUPED = re.compile(r"\s*[-+]?[1-9]\d{0,2},\d{3}\s*")
 _TIME_OF_DAY = re.compile(r"(\d+):(\d\d):(\d\d(?:\.\d+)?)")
 
@@ -45,8 +47,8 @@ class Numbers:
         return values
 
     def _unusual(self, cell: str, index: int, line: int) -> float:
-        text = cell.strip().replace("\u2212", "-").replace(",", ".")
-        if text.casefold() in MISSING:
+        text = unicodedata.normalize("NFKC", cell).strip().replace("\u2212", "-").replace(",", ".")
+        if text.casefold() in MISSING or _SPREADSHEET_ERROR.fullmatch(text):
             return math.nan
         with contextlib.suppress(ValueError):
             return float(text)

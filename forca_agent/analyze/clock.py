@@ -9,6 +9,7 @@ from forca_core.pose import Array
 EPOCH = (9e8, 4e9)
 """Seconds since 1970, from 1998 to 2096."""
 JITTER = 0.1
+SLOW_STEP = 0.05
 
 
 def to_seconds(values: Array, column: Column, unit: str | None) -> Array:
@@ -35,6 +36,16 @@ def to_seconds(values: Array, column: Column, unit: str | None) -> Array:
         f"{name} goes up in steps of {step:.6g}, and does not say of what. "
         "Give --time-unit s, ms, us or ns."
     )
+
+
+def doubts(time: Array, columns: list[Column], unit: str | None) -> list[str]:
+    """A slow log in seconds looks like a very fast one in milliseconds."""
+    stated = unit or len(columns) == 2 or columns[0].unit in SECONDS
+    if stated or len(time) < 2 or (step := np.median(np.diff(time))) < SLOW_STEP:
+        return []
+    return [
+        f"The times have no unit, and are read as {step:.3g} s apart; --time-unit changes that."
+    ]
 
 
 def in_order(time: Array, lines: Array) -> Array:

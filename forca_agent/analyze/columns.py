@@ -1,6 +1,7 @@
 """Tells from a table's headings which columns hold the time and the wrench, and in what units."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -23,7 +24,7 @@ NEWTONS = {"n": 1.0, "newton": 1.0, "newtons": 1.0, "kn": 1e3, "mn": 1e-3, "kgf"
 NEWTONS |= dict.fromkeys(("lbf", "lb", "lbs"), _POUND)
 NEWTON_METRES = {"nm": 1.0, "nmm": 1e-3, "mnm": 1e-3, "ncm": 1e-2, "knm": 1e3}
 NEWTON_METRES |= {"lbfin": 0.0254 * _POUND, "lbfft": 0.3048 * _POUND}
-_UNITS = SECONDS | NEWTONS | NEWTON_METRES
+UNITS = SECONDS | NEWTONS | NEWTON_METRES
 
 _BRACKETED = re.compile(r"[(\[]\s*([^\d)\]][^)\]]*)[)\]]\s*$")
 _AXIS = re.compile(
@@ -56,11 +57,11 @@ def unit_of(text: str) -> str:
 def parse_headings(cells: Sequence[str]) -> list[Column]:
     columns = []
     for number, cell in enumerate(cells):
-        heading = cell.strip("#% \t\xa0\ufeff")
+        heading = unicodedata.normalize("NFKC", cell).strip("#% \t\xa0\ufeff")
         bracketed = _BRACKETED.search(heading)
         words = re.findall(r"[^\W_]+", _lower(_BRACKETED.sub("", heading)))
         unit = unit_of(bracketed[1]) if bracketed else ""
-        if not unit and len(words) > 1 and words[-1] in _UNITS:
+        if not unit and len(words) > 1 and words[-1] in UNITS:
             # In stamp.sec and stamp.nanosec it is part of the name too.
             unit = words[-1] if words[-2] == "stamp" else words.pop()
         columns.append(Column(number, heading, "_".join(words), unit))

@@ -44,6 +44,11 @@ class Findings:
         events = self.recording.events if self.recording else []
         return next((event for event in reversed(events) if event.kind == "end"), None)
 
+    @property
+    def has_shares(self) -> bool:
+        """`contact_loss` and `excess_force` say nothing of a rollout without a servo loop."""
+        return not self.recording or bool(strokes(self.recording.events))
+
     def summary(self) -> dict[str, Any]:
         return {
             "wrench": self.log.origin,

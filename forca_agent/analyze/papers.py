@@ -8,20 +8,21 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, JsonValue, ValidationError
 
 from forca_agent.recording.bag_files import is_bag
-from forca_agent.run_folder import OUTCOME, TRUTH
+from forca_agent.recording.mcap_file import is_closed
+from forca_agent.run_folder import OUTCOME, REVIEW, TRUTH
 from forca_core.errors import explain
 
 Paper = TypeVar("Paper", bound=BaseModel)
 
 
 class Outcome(BaseModel):
-    status: str = "interrupted"
-    reason: str = "It left no outcome: forca was killed, or it is still running."
+    status: str
+    reason: str = ""
     result: JsonValue = None
     score: float | None = None
     author: str = ""
     duration: float | None = None
-    metrics: dict[str, JsonValue] = {}
+    metrics: dict[str, float] = {}
 
 
 class Truth(BaseModel, extra="allow"):
@@ -41,8 +42,8 @@ class Proof(BaseModel):
 
 
 class Ending(BaseModel):
-    status: str = "unfinished"
-    reason: str = "The run was interrupted, or it is still going."
+    status: str
+    reason: str = ""
     evidence: list[Proof] = []
 
 
@@ -74,6 +75,12 @@ class _Cell(BaseModel):
 
 class _Setup(BaseModel):
     cell: _Cell = _Cell()
+
+
+INTERRUPTED = Outcome(
+    status="interrupted", reason="It left no outcome: forca was killed, or it is still running."
+)
+UNFINISHED = Ending(status="unfinished", reason="The run was interrupted, or it is still going.")
 
 
 @dataclass(frozen=True)
@@ -121,7 +128,7 @@ class RunPapers:
     @property
     def ending(self) -> Ending:
         if self.record:
-            return self.record.ending or Ending()
+            return self.record.ending or UNFINISHED
         good, total = sum(rollout.succeeded for rollout in self.rollouts), len(self.rollouts)
         status = "completed" if total and good == total else "failed"
         return Ending(status=status, reason=f"{good} of {total} trials succeeded.")
@@ -145,14 +152,19 @@ def read_run(folder: Path) -> RunPapers:
 
 def read_attempt(folder: Path) -> Attempt:
     notes: list[str] = []
+    outcome = _paper(folder / OUTCOME, Outcome, notes)
+    if outcome and _is_cut_off(folder / "bag"):
+        ended = ": ".join(filter(None, (outcome.status, outcome.reason)))
+        reason = f"Its bag is cut off. Its outcome says {ended}"
+        outcome = outcome.model_copy(update={"status": INTERRUPTED.status, "reason": reason})
     return Attempt(
         folder,
-        _paper(folder / OUTCOME, Outcome, notes) or Outcome(),
+        outcome or INTERRUPTED,
         program=_text(folder / "program.py"),
         diff=_text(folder / "program.diff"),
         diagnosis=_text(folder / "diagnosis.txt"),
         truth=_paper(folder / TRUTH, Truth, notes),
-        review=_paper(folder / "review.json", Review, notes),
+        review=_paper(folder / REVIEW, Review, notes),
         diagnostics=list(map(read_attempt, _numbered(folder, "diagnostic"))),
         notes=notes,
     )
@@ -164,6 +176,13 @@ def force_limit(path: Path) -> float | None:
         if setup := _paper(folder / "setup.json", _Setup, []):
             return setup.cell.limits.force
     return None
+
+
+def _is_cut_off(bag: Path) -> bool:
+    try:
+        return not all(map(is_closed, bag.glob("*.mcap")))
+    except OSError:
+        return False  # Reading the bag will tell why.
 
 
 def _numbered(folder: Path, kind: str) -> list[Path]:

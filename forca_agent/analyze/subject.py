@@ -6,7 +6,7 @@ from typing import Any
 
 from forca_agent.analyze.findings import Findings, examine, examine_rollout
 from forca_agent.analyze.log import Choices
-from forca_agent.analyze.papers import Attempt, force_limit, is_attempt, read_attempt
+from forca_agent.analyze.papers import INTERRUPTED, Attempt, force_limit, is_attempt, read_attempt
 from forca_core.errors import BadInput
 
 
@@ -24,13 +24,13 @@ class Subject:
 
     @property
     def verdict(self) -> tuple[str, str]:
-        """A status and its reason. A bag that is cut off is not vouched for by papers beside it."""
+        """A status and its reason. A bag that has lost its papers still tells how it ended."""
         if not self.findings.recording:
             return "", ""
+        if self.attempt and self.attempt.outcome is not INTERRUPTED:
+            return self.attempt.outcome.status, self.attempt.outcome.reason
         if not (ending := self.findings.ending):
             return "interrupted", "The recording stops before the rollout's end."
-        if self.attempt and self.attempt.outcome.author:
-            return self.attempt.outcome.status, self.attempt.outcome.reason
         status, _, reason = ending.text.partition(": ")
         return status, f"line {ending.line}: {reason}" if ending.line else reason
 

@@ -4,28 +4,26 @@ import csv
 import itertools
 import json
 import math
-import re
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 
 from forca_agent.analyze import columns as headings
-from forca_agent.analyze.cells import Numbers, is_number
-from forca_agent.analyze.clock import in_order, to_seconds
+from forca_agent.analyze.cells import Numbers
+from forca_agent.analyze.clock import doubts, in_order, to_seconds
 from forca_agent.analyze.columns import NEWTON_METRES, NEWTONS, Column
+from forca_agent.analyze.layout import HEAD_LINES, find_layout, split
 from forca_agent.analyze.log import Choices, WrenchLog, listed
 from forca_core.errors import BadInput
 from forca_core.pose import Array
 
 HEAD_BYTES = 4096
-HEAD_LINES = 200
+LONGEST_LINE = 2**20
 FOOTER_LINES = 10
-SEPARATORS = "\t;|, "
 LARGEST = 1e9
 """Newtons. Loggers mark a lost sample with a huge number."""
-_SPACED = re.compile(r"\s+(?![(\[\s])")
 
 
 def read_table(path: Path, choices: Choices) -> WrenchLog:
@@ -38,16 +36,19 @@ def read_table(path: Path, choices: Choices) -> WrenchLog:
                 "it is neither a bag nor text. Save a workbook as CSV; unpack an archive."
             )
         with path.open(encoding=encoding, errors="replace") as file:
-            return _read((line.strip("\ufeff\0") for line in file), choices)
-    except (BadInput, csv.Error) as error:
+            lines = iter(lambda: file.readline(LONGEST_LINE), "")
+            return _read((line.strip("\ufeff\0") for line in lines), choices)
+    except csv.Error as error:
+        raise BadInput(f"{path}: a quotation mark is unpaired or out of place ({error}).") from None
+    except BadInput as error:
         raise BadInput(f"{path}: {error}") from None
 
 
 def _read(lines: Iterator[str], choices: Choices) -> WrenchLog:
     head = list(itertools.islice(lines, HEAD_LINES))
-    separator, above, columns = _layout(head)
+    separator, above, columns = find_layout(head)
     wrench, clock = _wrench(columns, choices), _clock(columns, choices)
-    rows = _split(itertools.chain(head[above:], lines), separator)
+    rows = split(itertools.chain(head[above:], lines), separator)
     used = [*wrench, *clock]
     at, values, notes = _numbers(
         enumerate(rows, above + 1), len(columns), used, len(wrench), separator
@@ -57,6 +58,7 @@ def _read(lines: Iterator[str], choices: Choices) -> WrenchLog:
     if clock:
         time = to_seconds(values[:, len(wrench) :], clock[0], choices.time_unit)
         order = in_order(time, at)
+        notes += doubts(time[order], clock, choices.time_unit)
         time, values = time[order] - time[order[0]], values[order]
     else:
         time = np.arange(len(at)) / (choices.rate or 1)
@@ -73,74 +75,6 @@ def _read(lines: Iterator[str], choices: Choices) -> WrenchLog:
         torque = values[:, 3:6] * [NEWTON_METRES.get(c.unit, 1.0) for c in wrench[3:]]
     origin = ", ".join(c.heading or f"column {c.number + 1}" for c in (*clock, *wrench[:3]))
     return WrenchLog(time, force, torque, origin, notes)
-
-
-def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
-    if separator == " ":
-        return (line.replace('"', "").split() for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    if separator == " " and '"' not in line:
-        return _SPACED.split(line.strip().lstrip("#%").strip())
-    return next(csv.reader([line.strip("\n")], delimiter=separator, skipinitialspace=True), [])
-
-
-def _layout(head: Sequence[str]) -> tuple[str, int, list[Column]]:
-    """The separator, how many lines lie above the numbers, and the columns.
-
-    The headings are the last line that names the wrench, since a title may name it too. With no such
-    line they are the one above the first numbers.
-    """
-    best: tuple[str, int, list[Column]] | None = None
-    numbers: tuple[str, int, list[Column]] | None = None
-    for index, line in enumerate(head):
-        if len(line) > csv.field_size_limit():
-            raise BadInput(f"line {index + 1} is too long for a table.")
-        for separator in (one for one in SEPARATORS if one in line):
-            cells = _cells(line, separator)
-            if sum(map(is_number, cells)) >= max(3, sum(map(bool, cells)) / 2):
-                if best and best[0] == separator:
-                    return _with_units(best, head[best[1] : index])
-                numbers = numbers or (separator, index, _above(head[:index], separator, len(cells)))
-                break
-            columns = headings.parse_headings(cells)
-            if headings.wrenches(columns):
-                best = separator, index + 1, columns
-                break
-    if found := best or numbers:
-        return found
-    if not any(map(str.strip, head)):
-        raise BadInput("it is empty.")
-    raise BadInput(
-        f"its first {HEAD_LINES} lines hold neither three columns of numbers, nor headings such as "
-        f"force_x or Fx. It begins: {next(filter(str.strip, head)).strip():.80}"
-    )
-
-
-def _above(lines: Sequence[str], separator: str, width: int) -> list[Column]:
-    rows = [
-        cells for line in lines if len(cells := _cells(line, separator)) == width and any(cells)
-    ]
-    if not rows:
-        return headings.parse_headings([""] * width)
-    if len(rows) > 1 and any(headings.unit_of(cell) in NEWTONS for cell in rows[-1]):
-        return _with_units((separator, 0, headings.parse_headings(rows[-2])), lines[-1:])[2]
-    return headings.parse_headings(rows[-1])
-
-
-def _with_units(
-    layout: tuple[str, int, list[Column]], between: Sequence[str]
-) -> tuple[str, int, list[Column]]:
-    """Some loggers put the units in a row of their own, under the headings."""
-    separator, above, columns = layout
-    for skipped, line in enumerate(between, 1):
-        units = [headings.unit_of(cell) for cell in next(_split([line], separator), [])]
-        if sum(unit.isalpha() and unit != "nan" for unit in units) >= 3 and line[0] != "#":
-            pairs = zip(columns, itertools.chain(units, itertools.repeat("")), strict=False)
-            return separator, above + skipped, [c._replace(unit=c.unit or u) for c, u in pairs]
-    return layout
 
 
 def _wrench(columns: list[Column], choices: Choices) -> list[Column]:
@@ -177,7 +111,7 @@ def _numbers(
     for line, cells in rows:
         try:
             if len(cells) != width:
-                cells = _fitted(cells, width, line, used)
+                cells = _fitted(cells, width, line, used, separator)
             row = numbers.parse(cells, line)
         except BadInput as error:
             if not _holds_no_data(cells, used):
@@ -205,9 +139,12 @@ def _numbers(
     return np.array(at)[valid], table[valid], notes
 
 
-def _fitted(cells: list[str], width: int, line: int, used: list[Column]) -> list[str]:
-    """Empty cells at a row's end may be added or left off."""
-    if max(c.number for c in used) < len(cells) and not "".join(cells[width:]).strip():
+def _fitted(
+    cells: list[str], width: int, line: int, used: list[Column], separator: str
+) -> list[str]:
+    """Empty cells at a row's end may be added or left off. Between spaces, any cell may be the lost one."""
+    reaches = separator != " " and max(column.number for column in used) < len(cells)
+    if reaches and not "".join(cells[width:]).strip():
         return cells
     hint = " With decimal commas, use ; between cells." if len(cells) > width else ""
     raise BadInput(f"line {line} has {len(cells)} cells under {width} headings.{hint}")

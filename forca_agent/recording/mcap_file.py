@@ -33,6 +33,12 @@ _DECOMPRESS: dict[bytes, Callable[[bytes], bytes]] = {
 _UNREADABLE = (KeyError, RuntimeError, struct.error, zstandard.ZstdError)
 
 
+def is_closed(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - len(MAGIC), len(MAGIC)))
+        return file.read() == MAGIC
+
+
 def read_mcap(path: Path, subscribe: Subscribe) -> set[str]:
     """Returns what is wrong with the file."""
     reader = _Reader(subscribe)

@@ -78,6 +78,11 @@ class Recording:
     def index(self, time: float) -> int:
         return min(int(np.searchsorted(self.time, time)), len(self.time) - 1)
 
+    def picture_for(self, view: Event) -> bytes | None:
+        """The first image that the event's camera took from then on."""
+        film = self.wrist_images if view.text.startswith("wrist") else self.images
+        return next((jpeg for time, jpeg in film if time > view.time - 1e-4), None)
+
     def image_near(self, time: float) -> tuple[float, bytes]:
         return min(self.images, key=lambda image: abs(image[0] - time))
 

@@ -43,7 +43,7 @@ class Plot {
     const values = curves.flatMap((curve) => curve.values);
     this.first = Math.min(0, ...curves.map((curve) => curve.times[0] ?? 0));
     this.last = Math.max(this.first + 0.01, ...curves.map((curve) => curve.times.at(-1) ?? 0));
-    const peak = Math.max(1, ...values);
+    const peak = Math.max(3, ...values);
     this.limit = limit && limit < 2 * peak ? limit : null;
     this.low = 1.08 * Math.min(0, ...values);
     this.high = 1.08 * Math.max(peak, this.limit ?? 0);
@@ -95,16 +95,16 @@ class Plot {
       across(this.limit, "trouble");
       label(left + 4, y(this.limit) + 13, "start", "limit", "trouble");
     }
-    // From the end backwards, so that where labels crowd, the last word is the one that stays.
-    let free = right + MARGIN.right;
-    for (const [time, kind, trouble] of this.marks.toReversed()) {
+    // Where labels crowd, trouble comes first, and then what happened last.
+    const taken = [];
+    for (const [time, kind, trouble] of this.marks.toReversed().sort((a, b) => b[2] - a[2])) {
       const x = this.x(time);
       const half = 3.6 * kind.length;
       const middle = Math.min(x, right + MARGIN.right - half);
       upright(x, trouble ? "trouble" : "mark");
-      if (middle + half > free) continue;
+      if (taken.some(([at, room]) => Math.abs(at - middle) < room + half)) continue;
       label(middle, top - 5, "middle", kind, trouble ? "trouble" : "");
-      free = middle - half - 4;
+      taken.push([middle, half + 4]);
     }
     for (const { times, values, kind } of this.curves.toReversed()) {
       if (!times.length) continue;
@@ -175,8 +175,11 @@ function startPlayer(card) {
   const plot = new Plot(card.querySelector(".plot"), curves, data, (time) => {
     for (const figure of all(card, ".cameras figure")) {
       const film = data.films[figure.dataset.camera];
-      if (!film.length) continue;
-      const [taken, picture] = film[nearest(film.map(([at]) => at), time)];
+      // Frames can be many seconds apart, and one from well after the cursor would mislead.
+      const soon = film.filter(([at]) => at < time + 0.5);
+      figure.style.visibility = soon.length ? "" : "hidden";
+      if (!soon.length) continue;
+      const [taken, picture] = soon[nearest(soon.map(([at]) => at), time)];
       const [image, caption] = figure.children;
       if (image.src !== picture) image.src = picture;
       caption.textContent = `${figure.dataset.camera} camera, ${taken.toFixed(2)} s`;

@@ -43,7 +43,10 @@ class Sheet:
     diagnostics: list["Sheet"] = field(default_factory=list)
 
     def show(self, findings: Findings, detail: Detail, limit: float | None) -> None:
-        self.figures = {**findings.metrics.model_dump(), "duration": findings.duration}
+        metrics = findings.metrics.model_dump(
+            include=None if findings.has_shares else {"peak_force"}
+        )
+        self.figures = {**metrics, "duration": findings.duration}
         self.notes = [*self.notes, *findings.log.notes]
         self.measured = findings.measured[:MOST_MEASURED]
         if len(findings.log.time):
@@ -158,5 +161,6 @@ def _template() -> jinja2.Template:
         loader=jinja2.FileSystemLoader(_HERE), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters["brief"] = lambda value: json.dumps(rounded(value), ensure_ascii=False)
+    environment.filters["digits"] = lambda value, count: f"{float(f'{value:.{count}g}'):g}"
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment.get_template("page.html")

@@ -2,7 +2,6 @@
 
 import base64
 import io
-from bisect import bisect_left
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -97,13 +96,13 @@ def trace(findings: Findings, points: int) -> dict[str, Any]:
 
 
 def _telling_moment(findings: Findings) -> float:
-    """Where the cursor starts: at what ended the rollout early, or else at the peak."""
+    """Where the cursor starts: at what ended the rollout early, or else at the peak of contact."""
     if recording := findings.recording:
         if halts := [event.time for event in recording.events if event.kind in HALTS]:
             return halts[0]
         if not findings.ending or findings.ending.text != "completed":
             return findings.duration
-    return findings.peak_time or 0.0
+    return (findings.peak_time or 0.0) if findings.contacts else findings.duration
 
 
 def _lines(events: Sequence[Event]) -> list[tuple[float, int]]:
@@ -140,10 +139,7 @@ def _views(recording: Recording) -> list[View]:
     views = []
     for event in [event for event in recording.events if event.kind == "view"][:MOST_VIEWS]:
         camera, _, question = event.text.partition(": ")
-        film = recording.wrist_images if camera == "wrist" else recording.images
-        # An image's time and its event's may differ by rounding alone.
-        index = bisect_left([time for time, _ in film], event.time - 1e-5)
-        picture = _inline(film[index][1], VIEW_WIDTH) if index < len(film) else ""
+        picture = _inline(recording.picture_for(event) or b"", VIEW_WIDTH)
         views.append(View(event.time, camera, question, picture))
     return views
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from forca_agent.analyze.export import write_csv
 from forca_agent.analyze.log import Choices
-from forca_agent.analyze.papers import RunPapers, is_run, read_run
+from forca_agent.analyze.papers import INTERRUPTED, RunPapers, is_run, read_run
 from forca_agent.analyze.subject import Subject, change, open_subject
 from forca_agent.jobs import rounded
 from forca_agent.report.pages import REPORT, is_report, run_page, subject_page, write_report
@@ -70,13 +70,13 @@ def _run_lines(run: RunPapers, rows: list[dict[str, Any]]) -> list[str]:
     lines = []
     for rollout, row in zip(run.rollouts, rows, strict=True):
         lines.append(f"{rollout.name}: {_verdict(row)}")
-        if row["metrics"]:
+        if row["duration"] is not None and "peak_force" in row["metrics"]:
             lines.append(
                 f"  {row['duration']:.1f} s, peak force {row['metrics']['peak_force']:.1f} N"
             )
         lines += _truth(row) + [f"  {d['name']}: {_verdict(d)}" for d in row["diagnostics"]]
-        if rollout.bag and not (rollout.bag / "metadata.yaml").exists():
-            lines.append(f"  its bag was not closed: forca recover {rollout.bag}")
+        if rollout.bag and rollout.outcome.status == INTERRUPTED.status:
+            lines.append(f"  to open its bag in other tools: forca recover {rollout.bag}")
     return [*lines, *run.notes, _verdict(run.ending.model_dump())]
 
 
@@ -99,15 +99,19 @@ def _recordings(args: Namespace, inputs: list[Path]) -> Told:
 def _lines(subject: Subject) -> list[str]:
     findings, row = subject.findings, subject.summary()
     metrics, contacts = findings.metrics, findings.contacts
+    shares = (
+        f"  between first and last contact: {metrics.contact_loss:.1%} out of contact, "
+        f"{metrics.excess_force:.1%} above 10 N"
+    )
     lines = [
         f"{subject.path}: {_verdict(row)}" if "status" in row else str(subject.path),
         f"  {row['samples']} samples in {findings.duration:.3f} s, from {findings.log.origin}",
-        f"  peak force {metrics.peak_force:.2f} N at {findings.peak_time or 0:.3f} s; while at work, "
-        f"{metrics.contact_loss:.1%} out of contact and {metrics.excess_force:.1%} above 10 N",
+        f"  peak force {metrics.peak_force:.2f} N at {findings.peak_time or 0:.3f} s",
+        *([shares] if findings.has_shares else []),
         *_truth(row),
         *(f"  {note}" for note in findings.log.notes),
     ]
-    if findings.log.interrupted:
+    if findings.recording.flaws if findings.recording else findings.log.interrupted:
         lines.append(f"  To open it in other tools: forca recover {subject.path}")
     for event in contacts[:MOST_EVENTS]:
         where = f" (line {event.line})" if event.line else ""
