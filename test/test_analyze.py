@@ -1,5 +1,6 @@
 """`forca analyze` on other people's recordings."""
 
+import contextlib
 import json
 import shutil
 import sqlite3
@@ -229,6 +230,17 @@ def test_a_bag_cut_in_its_only_chunk_gives_its_first_part(storage, tmp_path):
     findings = examine(file, Choices())
     assert findings.log.interrupted
     assert times(findings, "touch")[0] == pytest.approx(1)
+
+
+def test_damaged_tables_cost_the_qos_or_give_a_message(tmp_path):
+    file = next(write_bag(tmp_path / "bag", {"/ft": 1}, StoragePlugin.SQLITE3).glob("*.db3"))
+    with contextlib.closing(sqlite3.connect(file, isolation_level=None)) as database:
+        database.execute("UPDATE topics SET offered_qos_profiles = '- {history: ['")
+        assert main(["recover", str(file), "--out", str(tmp_path / "new")]) == 0
+        assert_is_the_press(examine(tmp_path / "new", Choices()))
+        database.execute("ALTER TABLE topics RENAME COLUMN type TO kind")
+    with pytest.raises(BadInput, match="does not have rosbag2's tables"):
+        examine(file, Choices())
 
 
 def test_an_export_reads_back_and_nothing_is_overwritten_unasked(analyze, tmp_path):

@@ -7,6 +7,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 import yaml
 from mcap.writer import Writer
+from rosbags.rosbag2 import ReaderError
 from rosbags.rosbag2.metadata import dump_qos_v9, parse_qos
 from rosbags.typesys import TypesysError
 
@@ -47,6 +48,14 @@ def recover(source: Path, folder: Path) -> Recovered:
         shutil.rmtree(folder)
         raise
     return Recovered(metadata["message_count"], metadata["duration"]["nanoseconds"] / 1e9, flaws)
+
+
+def _profiles(qos: str) -> list[Any]:
+    """Damaged ones are dropped: a player's defaults are better than no bag."""
+    try:
+        return list(dump_qos_v9(parse_qos(qos)))
+    except (ReaderError, KeyError, TypeError, ValueError, AttributeError):
+        return []
 
 
 class _Copy:
@@ -95,7 +104,7 @@ class _Copy:
                     "name": channel.topic,
                     "type": channel.type,
                     "serialization_format": channel.encoding,
-                    "offered_qos_profiles": dump_qos_v9(parse_qos(channel.qos)),
+                    "offered_qos_profiles": _profiles(channel.qos),
                     "type_description_hash": channel.digest,
                 },
                 "message_count": self.counts[number],

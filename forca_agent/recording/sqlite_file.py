@@ -24,6 +24,8 @@ def read_sqlite(path: Path, subscribe: Subscribe) -> set[str]:
             query = f"SELECT topic_id, timestamp, data FROM messages WHERE topic_id IN ({slots})"
             for number, ns, data in database.execute(query, list(wanted)):
                 wanted[number](ns, data)
+    except (KeyError, IndexError):
+        return {"does not have rosbag2's tables"}
     except sqlite3.DatabaseError as error:
         return {f"cannot be read to its end ({error})"}
     return set()

@@ -4,7 +4,7 @@ import base64
 import difflib
 import hashlib
 import json
-import os
+import shlex
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -18,6 +18,7 @@ from forca_agent.analyze.subject import Subject, change
 from forca_agent.evidence.properties import Estimate
 from forca_agent.jobs import rounded
 from forca_agent.report.player import Detail, Player, make_player, trace
+from forca_agent.run_folder import write_whole
 from forca_core.errors import BadInput
 
 REPORT = "report.html"
@@ -60,12 +61,11 @@ def write_report(run_folder: Path, limit: float | None = None) -> Path:
     `limit` is the cell's limit of force, for a folder that has not kept its set-up.
     """
     file = run_folder / REPORT
-    page, partial = run_page(run_folder, limit), run_folder / f".report-{os.getpid()}.part"
+    page = run_page(run_folder, limit)
     try:
         if file.exists() and not is_report(file):
             raise BadInput(f"{file} was not written by forca, so it stays. Move it away.")
-        partial.write_bytes(page)
-        partial.replace(file)
+        write_whole(file, page.decode())
     except OSError as error:
         raise BadInput(f"{file} cannot be written: {error.strerror}.") from None
     return file
@@ -132,9 +132,7 @@ def _attempt_sheet(
     sheet = Sheet(attempt.name, outcome.status, outcome.reason, attempt.program, attempt)
     sheet.figures, sheet.notes = {**outcome.metrics, "duration": outcome.duration}, [*attempt.notes]
     if attempt.bag and attempt.folder not in played:
-        sheet.notes.append(
-            f"To keep this page small it has no plot: forca analyze {attempt.folder}"
-        )
+        sheet.notes.append(f"For its plot: forca analyze {shlex.quote(str(attempt.folder))}")
     elif attempt.bag:
         try:
             subject = Subject(attempt.folder, examine_rollout(attempt.bag, limit), attempt, limit)
@@ -143,7 +141,9 @@ def _attempt_sheet(
             sheet.notes.append(f"The bag cannot be read: {error}")
         else:
             if subject.findings.recording and subject.findings.recording.flaws:
-                sheet.notes.append(f"To open it in other tools: forca recover {attempt.bag}")
+                sheet.notes.append(
+                    f"To open it in other tools: forca recover {shlex.quote(str(attempt.bag))}"
+                )
     sheet.diagnostics = [_attempt_sheet(d, played, detail, limit) for d in attempt.diagnostics]
     return sheet
 

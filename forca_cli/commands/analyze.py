@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import shlex
 from argparse import Namespace
 from dataclasses import fields
 from pathlib import Path
@@ -76,7 +77,9 @@ def _run_lines(run: RunPapers, rows: list[dict[str, Any]]) -> list[str]:
             )
         lines += _truth(row) + [f"  {d['name']}: {_verdict(d)}" for d in row["diagnostics"]]
         if rollout.bag and rollout.outcome.status == INTERRUPTED.status:
-            lines.append(f"  to open its bag in other tools: forca recover {rollout.bag}")
+            lines.append(
+                f"  to open its bag in other tools: forca recover {shlex.quote(str(rollout.bag))}"
+            )
     return [*lines, *run.notes, _verdict(run.ending.model_dump())]
 
 
@@ -112,7 +115,7 @@ def _lines(subject: Subject) -> list[str]:
         *(f"  {note}" for note in findings.log.notes),
     ]
     if findings.recording.flaws if findings.recording else findings.log.interrupted:
-        lines.append(f"  To open it in other tools: forca recover {subject.path}")
+        lines.append(f"  To open it in other tools: forca recover {shlex.quote(str(subject.path))}")
     for event in contacts[:MOST_EVENTS]:
         where = f" (line {event.line})" if event.line else ""
         lines.append(f"  {event.time:9.3f} s  {event.kind}: {event.text}{where}")
