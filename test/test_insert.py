@@ -44,7 +44,7 @@ def around(radius, count):
     ]
 
 
-@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize("seed", [0, 15])  # On 15 the peg snags on the hole's edge.
 def test_the_library_program_inserts_the_peg(bench, seed):
     cell = bench("insert", seed=seed)
     outcome = cell.run()

@@ -5,7 +5,7 @@ from forca import find_opening, insert_compliantly
 
 UP = np.array([0.0, 0.0, 1.0])
 DIAMETER, LENGTH, CLEARANCE = 0.016, 0.07, 0.0005  # from the instruction
-GRIP = 0.025  # of the peg between the fingers
+GRIP = 0.033  # of the peg between the fingers
 DEPTH = 0.028
 
 
@@ -66,10 +66,10 @@ def run(robot):
     if not robot.gripper.close(force=6, speed=0.02).holding:
         raise RuntimeError("The fingers closed on nothing.")
     insert_compliantly(robot, UP, 0.02)
-    robot.gripper.close(force=30)
+    robot.gripper.close(force=40)
     carry_over(robot, hole)
 
-    top = robot.probe(-UP, 0.02, speed=0.004)
+    top = robot.probe(-UP, 0.02, speed=0.003)
     if top.touched and find_opening(robot, -UP, 0.008, 0.7 * CLEARANCE) is None:
         raise RuntimeError("There is no hole within 8 mm of where the camera sees it.")
     surface = top.position[2] if top.touched else hole[2] + LENGTH - GRIP

@@ -1,13 +1,16 @@
 """Finding an opening by touch, and sliding a held part into it."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from forca_core.pose import Array
 from forca_skills.program.contact.detectors import heading, positive
+from forca_skills.program.readings import Tick
 from forca_skills.program.robot import Robot
 
 __all__ = ["Insertion", "find_opening", "insert_compliantly"]
@@ -23,6 +26,13 @@ TURN_RATE = 8.0
 """rad/s: round a tighter turn, the arm's lag would cut the corner."""
 CATCH_UP = 4.0
 """1/s, back onto the spiral."""
+UNSUPPORTED = 1 / 3
+"""Under this share of the pressing force, the part may be over the opening."""
+SNAG = 1.2
+"""A drag of this many times the pressing force is more than friction."""
+YIELD_TICKS = 40
+LIFT = 0.0003
+LIFT_TICKS = 15
 STALL_SECONDS = 1.0
 STEP = 0.0002
 
@@ -48,34 +58,61 @@ def find_opening(
     """Slide a held part outwards in a spiral on a flat surface, until it sinks 1 mm into an opening.
 
     Start in contact, as after a probe along `direction`. `pitch`, between turns, must be less than
-    the part's play in the opening. It takes up to π radius² / (pitch speed) seconds. Returns the
-    tip's position, or None if there is no opening within `radius`.
+    the part's play in the opening. It takes up to π radius² / (pitch speed) seconds. Grip firmly and
+    near the part's end, or the drag tilts it. Returns the tip's position, or None at `radius`.
     """
     along, start = heading(direction), robot.position
-    radius, pitch = positive(radius, "radius"), positive(pitch, "pitch")
-    force, speed = positive(force, "force"), positive(speed, "speed")
-    plane = np.linalg.svd(along[None])[2][1:]
-    angle = before = 0.0
-    for tick in robot.servo(rate=RATE):
-        offset, exerted = tick.position - start, tick.force
-        elapsed, before = tick.time - before, tick.time
-        load, drag = exerted @ along, plane @ exerted
-        unsupported = load < force / 3
-        if unsupported and offset @ along > DROP:
-            return tick.position
-        if (reach := pitch * angle / math.tau) > radius:
+    radius, force = positive(radius, "radius"), positive(force, "force")
+    spiral = _Spiral(start, along, positive(pitch, "pitch"), positive(speed, "speed"))
+    ticks = robot.servo(rate=RATE)
+    for tick in ticks:
+        load = tick.force @ along
+        if load < UNSUPPORTED * force:
+            if (tick.position - start) @ along > DROP:
+                return tick.position
+            tick.command(velocity=GAIN * (force * along - tick.force))
+        elif spiral.reach > radius:
             break
-        # Over the opening, or caught on its edge: going on would drag the part out again.
-        if unsupported or math.hypot(*drag) > load:
-            sliding = -GAIN * drag
+        elif math.hypot(*(tick.force - load * along)) > SNAG * force:
+            _clear_snag(ticks, spiral, along, force)
         else:
-            rate = min(TURN_RATE, speed / max(reach, 1e-9))
-            angle += rate * elapsed
-            out = np.array([math.cos(angle), math.sin(angle)])
-            sliding = rate * reach * np.array([-out[1], out[0]])
-            sliding += CATCH_UP * (reach - out @ plane @ offset) * out
-        tick.command(velocity=sliding @ plane + GAIN * (force - load) * along)
+            tick.command(velocity=spiral.advance(tick) + GAIN * (force - load) * along)
     return None
+
+
+class _Spiral:
+    def __init__(self, centre: Array, normal: Array, pitch: float, speed: float) -> None:
+        self._centre, self._plane = centre, np.linalg.svd(normal[None])[2][1:]
+        self._pitch, self._speed = pitch, speed
+        self.ticks_per_pitch = math.ceil(RATE * pitch / speed)
+        self.reach = self._time = 0.0
+
+    def advance(self, tick: Tick) -> Array:
+        """The velocity onwards. Over ticks in which this is not called, the spiral waits."""
+        elapsed, self._time = min(tick.time - self._time, 2 / RATE), tick.time
+        rate = min(TURN_RATE, self._speed / max(self.reach, 1e-9))
+        self.reach += self._pitch * rate * elapsed / math.tau
+        angle = math.tau * self.reach / self._pitch
+        cos, sin = math.cos(angle), math.sin(angle)
+        out, onwards = np.array([[cos, sin], [-sin, cos]]) @ self._plane
+        inside = self.reach - out @ (tick.position - self._centre)
+        return np.asarray(rate * self.reach * onwards + CATCH_UP * inside * out)
+
+
+def _clear_snag(ticks: Iterator[Tick], spiral: _Spiral, along: Array, force: float) -> None:
+    """The part has met the opening's wall, and forcing it on would tilt it in the fingers.
+
+    If giving way does not let it in, only its edge has dipped, and it hops over.
+    """
+    load = 0.0
+    for tick in islice(ticks, YIELD_TICKS):
+        load = float(tick.force @ along)
+        tick.command(velocity=GAIN * (force * along - tick.force))
+    if load >= UNSUPPORTED * force:
+        for tick in islice(ticks, LIFT_TICKS):
+            tick.command(velocity=-LIFT * RATE / LIFT_TICKS * along)
+        for tick in islice(ticks, spiral.ticks_per_pitch):
+            tick.command(velocity=spiral.advance(tick))
 
 
 def insert_compliantly(
