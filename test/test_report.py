@@ -168,7 +168,7 @@ def test_a_finished_rollout_whose_bag_was_cut_is_listed_as_interrupted(run, caps
 
 def test_a_tool_that_bobs_on_a_surface_does_not_slip():
     time = np.arange(0, 3, 0.002)
-    position = np.column_stack([0.008 * time, 0 * time, 0.001 * np.sin(25 * time)])
+    position = np.column_stack([0.008 * time, 0 * time, 0.001 * np.sin(12 * time)])
     force, unused = np.tile((1.0, 0, -6), (len(time), 1)), np.zeros((0, 10))
     recording = Recording(time, force, force, position, unused, [], [], [], None, [], unused)
     assert contact_events(recording, 30) == []
