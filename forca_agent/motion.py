@@ -5,6 +5,7 @@ import math
 from typing import Any
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from forca_agent.senses import Senses
 from forca_core import vec
@@ -26,6 +27,8 @@ from forca_core.vision.surroundings import Surroundings, inside
 
 SHORTEST_CHECKED = 0.02
 HALF_TURN = 3.1
+NEIGHBOURHOOD = 0.35
+SAME_SURFACE = 0.012
 UNDECLARED_LOAD = [(0.0, 0.0, 0.0, 0.05)]
 LARGEST_LOAD = 0.4
 WEIGHINGS, WEIGHING_GAP, SETTLING = 15, 0.02, 0.2
@@ -124,7 +127,13 @@ class Motion:
 
     def grasps(self, query: GraspQuery) -> dict[str, Any]:
         points, box, around = self._senses.thing(query.key)
-        others = np.vstack([around, self._surroundings.obstacles[:, :3]])
+        around, known = (
+            each[np.linalg.norm(each - box.centre, axis=1) < NEIGHBOURHOOD]
+            for each in (around, self._surroundings.obstacles[:, :3])
+        )
+        # Where two cameras saw one surface, only the look that placed the thing places it rightly beside it.
+        unseen = np.isinf(KDTree(around).query(known, distance_upper_bound=SAME_SURFACE)[0])
+        others = np.vstack([around, known[unseen]])
         approach, joints = np.array(vec.unit(query.approach)), self._body.sense().joints
         found = propose(
             points,

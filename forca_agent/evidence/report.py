@@ -145,9 +145,9 @@ def _views(recording: Recording) -> Pictures:
     views: Pictures = {}
     for number, event in enumerate((e for e in recording.events if e.kind == "view"), 1):
         camera, _, question = event.text.partition(": ")
-        images = recording.wrist_images if camera == "wrist" else recording.images
-        taken = next((jpeg for at, jpeg in images if at > event.time - 1e-4), None)
-        views[f"view {number} ({camera} camera), for {question!r}", f"view-{number}.jpg"] = taken
+        views[f"view {number} ({camera} camera), for {question!r}", f"view-{number}.jpg"] = (
+            recording.picture_for(event)
+        )
     return views
 
 

@@ -1,5 +1,6 @@
 """The agent as an action, and as quick services."""
 
+import contextlib
 import threading
 import time
 from functools import partial
@@ -9,7 +10,7 @@ from forca_agent.assignment import Assignment, Report
 from forca_agent.loop import carry_out
 from forca_agent.nodes.remote import RemoteStage
 from forca_agent.run_folder import new_run_folder
-from forca_core.errors import STOPPED_BY_PERSON, Rejected, shutting_down
+from forca_core.errors import STOPPED_BY_PERSON, BadInput, Rejected, shutting_down
 from forca_skills import operator, topics, wire
 from forca_skills.ros.messages import Fields
 from forca_skills.ros.node import Goal, GraphNode, Reply
@@ -102,6 +103,11 @@ class AgentNode(GraphNode):
             ending = carry_out(
                 assignment, self._settings.cell, self._stage, folder, cancel, tell_all
             )
+            if self._settings.folder is None:  # Else the command writes it, with the twin's truth.
+                from forca_agent.report import write_report  # noqa: PLC0415  It loads slowly.
+
+                with contextlib.suppress(BadInput):
+                    write_report(folder, self._settings.cell.limits.force)
             said = f"{ending.status}: {ending.reason}"
             return {"status": ending.status, "reason": ending.reason, "run_dir": str(folder)}
         finally:

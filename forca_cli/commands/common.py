@@ -2,11 +2,14 @@
 
 import threading
 from argparse import Namespace
+from pathlib import Path
 from typing import Any
 
 from forca_agent.assignment import Budget
 from forca_cli.options import Setup, prepare
+from forca_cli.output import Printer
 from forca_cli.signals import set_on_signals
+from forca_core.errors import BadInput
 
 OPTIONS = (
     "seed",
@@ -38,6 +41,15 @@ def budget_from(args: Namespace) -> dict[str, Any]:
         "seconds": minutes and 60 * minutes,
     }
     return {name: value for name, value in given.items() if value is not None}
+
+
+def leave_report(folder: Path, setup: Setup, printer: Printer) -> None:
+    from forca_agent.report import write_report  # noqa: PLC0415  Its libraries load slowly.
+
+    try:
+        printer.result(f"report: {write_report(folder, setup.cell.limits.force)}")
+    except BadInput as error:
+        printer.result(f"no report: {error}")
 
 
 def cancel_on_signals() -> threading.Event:

@@ -7,7 +7,7 @@ from functools import partial
 from forca_agent import library
 from forca_agent.jobs import Outcome
 from forca_agent.run_folder import new_run_folder, rollout_folder, save_truth
-from forca_cli.commands.common import cancel_on_signals, setup_from
+from forca_cli.commands.common import cancel_on_signals, leave_report, setup_from
 from forca_cli.files import load_program
 from forca_cli.hosts import open_host
 from forca_cli.output import Printer, say
@@ -52,4 +52,6 @@ def main(args: Namespace) -> int:
             folder.rmdir()  # Only if nothing was rolled out.
     if args.trials > 1:
         printer.result(f"{good} of {args.trials} trials succeeded")
+    if folder.exists():
+        leave_report(folder, setup, printer)
     return 0 if good == args.trials else 1

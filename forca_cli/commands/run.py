@@ -14,7 +14,7 @@ from forca_agent.run_folder import (
     saved_truth,
     write_whole,
 )
-from forca_cli.commands.common import cancel_on_signals, setup_from
+from forca_cli.commands.common import cancel_on_signals, leave_report, setup_from
 from forca_cli.hosts import open_host
 from forca_cli.options import SETUP_FILE, Setup
 from forca_cli.output import Printer, say
@@ -75,6 +75,7 @@ def follow(setup: Setup, *, as_json: bool) -> int:
         printer.result(f"declaration: {_declaration(ending, success, setup.cell.supervised)}")
         printer.result(f"rollouts: {len(truths)}, diagnostics: {len(diagnosed)}")
     printer.result(f"run: {folder}")
+    leave_report(folder, setup, printer)
     if ending.status == "refused":
         return 2
     return 0 if ending.status == "completed" and success is not False else 1

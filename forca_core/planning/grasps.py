@@ -50,7 +50,6 @@ def propose(
     """`others` are the points around the thing. The best comes first."""
     if config.tool.fingers[1] < 0:
         raise Rejected(f"With the {config.mounted} on, the fingers cannot grasp.")
-    others = others[np.linalg.norm(others - box.centre, axis=1) < 0.35]
     present = clearance.chain.frames(joints)[-1][1]
     ranked = []
     for position, axes, width, quality in _pinches(_completed(points, box), box, approach, config):

@@ -51,14 +51,14 @@ class Perceiver:
         viewpoint = camera.position
         points = deproject(frame.depth_mm, frame.intrinsics, camera)
         normals = coarse_normals(points[::STRIDE, ::STRIDE], viewpoint)
-        space = self._config.workspace
-        for axis, (low, high) in enumerate(zip(space.low, space.high, strict=True)):
-            values = points[..., axis]
-            points[(values < low - SURROUNDINGS) | (values > high + SURROUNDINGS)] = np.nan
         robot = np.isfinite(points[..., 0])
         for start, end, radius in self._outline(joints, finger_width, carried):
             self._erase(points, frame, camera, np.array(start), np.array(end), radius)
         robot &= np.isnan(points[..., 0])
+        space = self._config.workspace
+        for axis, (low, high) in enumerate(zip(space.low, space.high, strict=True)):
+            values = points[..., axis]
+            points[(values < low - SURROUNDINGS) | (values > high + SURROUNDINGS)] = np.nan
 
         segmenter = Segmenter(points, frame.color, frame.depth_mm == 0, viewpoint, error)
         planes = segmenter.planes(normals)

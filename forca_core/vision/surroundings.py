@@ -4,6 +4,7 @@ import copy
 from functools import cache
 
 import numpy as np
+from scipy.ndimage import maximum_filter
 
 from forca_core.config import Workspace
 from forca_core.goals import Load
@@ -18,9 +19,13 @@ CELL = 0.02
 MAX_CELLS = 400_000
 SHADOW = 0.4
 """Anything may be as deep as this behind the side of it that a camera sees."""
+GOING_ON = 0.1
 MAX_PENDING = 8
 BOX_MARGIN = 0.006
-UNKNOWN, HIDDEN, FREE = range(3)
+BLIND = 0.55
+"""Nearer than this, a pixel with no depth may only be too near."""
+BASE_RADIUS = 0.22
+UNKNOWN, BLANK, HIDDEN, FREE = range(4)
 
 
 class Surroundings:
@@ -44,26 +49,35 @@ class Surroundings:
         self.obstacles = thinned(np.vstack([seen.obstacles, known[~(behind < -SEEN_THROUGH)]]))
         self._pending += (seen,)
         if len(self._pending) > MAX_PENDING:
-            self.hidden()
+            self._survey()
 
     def hidden(self) -> Array:
-        """Points that fill the space behind seen things, as far as no camera has seen into it."""
-        centres = _centres(self._workspace)
+        """Points that fill the space behind seen things, as far as no camera has seen into it.
+
+        A thing may also go on behind the robot, or beyond the picture's edge.
+        """
+        cells, grid = self._survey(), _grid(self._workspace)
+        hidden = (cells == HIDDEN).reshape(grid.shape[:3])
+        near = maximum_filter(hidden, 2 * round(GOING_ON / CELL) + 1).ravel()
+        points = grid.reshape(-1, 3)[hidden.ravel() | (near & (cells == UNKNOWN))]
+        return points[np.hypot(points[:, 0], points[:, 1]) > BASE_RADIUS]
+
+    def _survey(self) -> Array:
+        centres = _grid(self._workspace).reshape(-1, 3)
         cells = np.zeros(len(centres), np.uint8) if self._cells is None else self._cells.copy()
         for seen in self._pending:
-            behind, robot = _depth_behind(centres, seen)
-            cells[(behind > 0) & (behind < SHADOW) & ~robot & (cells == UNKNOWN)] = HIDDEN
+            behind, robot, blank = _depth_behind(centres, seen)
+            cells[blank & (cells == UNKNOWN)] = BLANK
+            cells[(behind > 0) & (behind < SHADOW) & ~robot & (cells != FREE)] = HIDDEN
             cells[behind < -CELL / 2] = FREE
         self._cells, self._pending = cells, ()
-        return centres[cells == HIDDEN]
+        return cells
 
     def take(self, box: Box, tip: Frame) -> None:
         """The thing in `box` now moves with the tool."""
         self.release(tip)
         self.obstacles = self.obstacles[~inside(self.obstacles[:, :3], box)]
-        self.hidden()
-        assert self._cells is not None
-        self._cells[inside(_centres(self._workspace), box)] = FREE
+        self._survey()[inside(_grid(self._workspace).reshape(-1, 3), box)] = FREE
         position, R_TW = tip[0], np.array(tip[1])
         self._carried = (_lattice(box, VOXEL)[0] - position) @ R_TW.T
         centres, step = _lattice(box, max(0.02, box.size.max() / 4))
@@ -79,16 +93,16 @@ class Surroundings:
 
 
 @cache
-def _centres(workspace: Workspace) -> Array:
+def _grid(workspace: Workspace) -> Array:
     low, high = np.subtract(workspace.low, SURROUNDINGS), np.add(workspace.high, SURROUNDINGS)
     low[2] = max(low[2], CELL)
     step = max(CELL, float(np.prod(high - low) / MAX_CELLS) ** (1 / 3))
     axes = [np.arange(*ends, step, dtype=np.float32) for ends in zip(low, high, strict=True)]
-    return np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 3)
+    return np.stack(np.meshgrid(*axes), axis=-1)
 
 
-def _depth_behind(points: Array, seen: Observation) -> tuple[Array, Array]:
-    """How far each point lies behind what was seen there (NaN if nothing), and if that is the robot."""
+def _depth_behind(points: Array, seen: Observation) -> tuple[Array, Array, Array]:
+    """How far each point lies behind what was seen there; if that is the robot; if it is nothing."""
     frame = seen.frame
     with np.errstate(all="ignore"):
         u, v, depth = project(points, frame.intrinsics, seen.camera)
@@ -101,7 +115,9 @@ def _depth_behind(points: Array, seen: Observation) -> tuple[Array, Array]:
     behind, robot = np.full(len(points), np.nan), np.zeros(len(points), bool)
     behind[inside] = np.where(measured > 0, depth[inside] - measured * 0.001, np.nan)
     robot[inside] = seen.labels[pixels] == ROBOT
-    return behind, robot
+    blank = np.zeros_like(robot)
+    blank[inside] = (measured == 0) & (depth[inside] > BLIND)
+    return behind, robot, blank
 
 
 def inside(points: Array, box: Box) -> Array:

@@ -1,5 +1,6 @@
 """Picking things up, and setting them down by touch."""
 
+import contextlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -54,6 +55,8 @@ def pick(
             problem = str(refusal)
             continue
         robot.gripper.open(grasp.opening)
+        with contextlib.suppress(Rejected):
+            robot.zero()  # A minute's drift would weigh 80 g.
         robot.move_by(grasp.pose.position - before.position)
         closed = robot.gripper.close(force)
         if closed.holding:
