@@ -16,14 +16,18 @@
   <exec_depend>moveit_py</exec_depend>
   <exec_depend>tf_transformations</exec_depend>
 
+  <exec_depend>ament_index_python</exec_depend>
+  <exec_depend>controller_manager_msgs</exec_depend>
   <exec_depend>forca_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
+  <exec_depend>lifecycle_msgs</exec_depend>
   <exec_depend>rmw_fastrtps_cpp</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
+  <exec_depend>ur_dashboard_msgs</exec_depend>
 
   <test_depend>python3-pytest</test_depend>
 

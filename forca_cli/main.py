@@ -37,7 +37,7 @@ def main(argv: list[str] | None = None) -> int:
     from forca_core.errors import BadInput, Halt  # noqa: PLC0415
 
     try:
-        command = importlib.import_module(f"forca_cli.commands.{args.command}")
+        command = importlib.import_module(f"forca_cli.commands.{args.command.replace('-', '_')}")
         # A tick makes hundreds of short-lived tuples, and no cycles.
         gc.set_threshold(50_000)
         status: int = command.main(args)

@@ -8,7 +8,15 @@ from pydantic import field_validator
 
 from forca_agent.assignment import Assignment, Budget, Feedback
 from forca_agent.library.store import default_folder
-from forca_cli.files import load_cell, load_program, load_task, with_defaults
+from forca_cli.files import (
+    UNNAMED,
+    Task,
+    built_in_tasks,
+    load_cell,
+    load_program,
+    load_task,
+    with_defaults,
+)
 from forca_cli.twin.hidden import Hidden
 from forca_core.config import CellConfig, Strict
 from forca_core.errors import BadInput
@@ -22,7 +30,8 @@ class Setup(Strict):
     """With a `folder`, the agent works in that one; else in a new one under `out` for each goal."""
 
     cell: CellConfig
-    hidden: Hidden
+    hidden: Hidden | None
+    """None on a real cell."""
     assignment: Assignment
     fast: bool = False
     out: Path = Path("runs")
@@ -33,9 +42,20 @@ class Setup(Strict):
     def _from_any_release(cls, cell: Any) -> Any:
         return with_defaults(cell) if isinstance(cell, dict) else cell
 
+    @property
+    def seed(self) -> int:
+        return self.hidden.seed if self.hidden else 0
+
+    @property
+    def twin(self) -> Hidden:
+        """For what only the twin can do."""
+        if self.hidden is None:
+            raise BadInput("This needs the twin, and the cell's file says `kind: real`.")
+        return self.hidden
+
 
 def prepare(
-    task: str,
+    task: str | None,
     cell: str | None = None,
     *,
     seed: int = 0,
@@ -54,7 +74,10 @@ def prepare(
 ) -> Setup:
     loaded = load_task(task, conditions, say)
     config = load_cell(cell or loaded.cell, loaded.tool)
-    scene_class(loaded.brief.name).validate(loaded.conditions)
+    for option, used in (("--fast", fast), ("--seed", seed), ("--set", conditions)):
+        if used and config.real:
+            raise BadInput(f"{option} is for the twin, and {cell} is a real cell.")
+    hidden = None if config.real else hide(loaded, seed)
     assignment = Assignment(
         brief=loaded.brief,
         model=configured_model(model),
@@ -71,8 +94,21 @@ def prepare(
         raise BadInput(
             "--from-scratch needs a model to write the program: set OPENAI_API_KEY or OPENAI_BASE_URL."
         )
-    hidden = Hidden(scene=loaded.brief.name, conditions=loaded.conditions, seed=seed)
     return Setup(cell=config, hidden=hidden, assignment=assignment, fast=fast, out=out.absolute())
+
+
+def standing_task(task: str | None, cell: str | None) -> str | None:
+    """A graph that waits for goals needs a scene on the twin, and none on a real cell."""
+    return task or (None if cell and load_cell(cell).real else "drawer")
+
+
+def hide(task: Task, seed: int) -> Hidden:
+    if task.brief.name == UNNAMED:
+        raise BadInput(
+            f"The twin needs a task, or a task's file with a `scene`: {', '.join(built_in_tasks())}."
+        )
+    scene_class(task.brief.name).validate(task.conditions)
+    return Hidden(scene=task.brief.name, conditions=task.conditions, seed=seed)
 
 
 def configured_model(name: str | None) -> str | None:

@@ -1,11 +1,14 @@
 """What a cell's file says. `config/cells/twin.yaml` holds the defaults and explains each key."""
 
+import re
+from functools import cache
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from forca_core import vec
-from forca_core.kinematics import Chain
+from forca_core.arms import ARMS, ArmModel
+from forca_core.kinematics import Chain, Origin
 from forca_core.vec import Quat, Vec
 
 PERIOD = 0.002
@@ -18,16 +21,58 @@ def _not_zero(values: tuple[float, ...]) -> tuple[float, ...]:
     return values
 
 
+def _like(pattern: str, what: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"must be {what}")
+        return text
+
+    return AfterValidator(check)
+
+
 Positive = Annotated[float, Field(gt=0)]
 Direction = Annotated[Vec, AfterValidator(_not_zero)]
 Orientation = Annotated[Quat, AfterValidator(_not_zero)]
 Sphere = tuple[float, float, float, Positive]
 """x, y, z from the tool's tip, and radius."""
 CameraName = Literal["fixed", "wrist"]
+Host = Annotated[str, _like(r"([A-Za-z0-9][A-Za-z0-9.-]*)?", "an address, without a port")]
+RosName = Annotated[
+    str, _like(r"(/[A-Za-z_][A-Za-z0-9_]*)+", "a full ROS name, such as /ft/wrench")
+]
+Serial = Annotated[str, Field(coerce_numbers_to_str=True), _like(r"[0-9]*", "digits")]
 
 
 class Strict(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Robot(Strict):
+    """`origins` are read from the file that `kinematics` names, so a run keeps its own copy."""
+
+    model: ArmModel
+    address: Host
+    headless: bool
+    kinematics: str
+    origins: tuple[()] | tuple[Origin, Origin, Origin, Origin, Origin, Origin] = ()
+
+
+class GripperLink(Strict):
+    address: Host
+    port: Annotated[int, Field(ge=1, le=65535)]
+
+
+class TopicNames(Strict):
+    joints: RosName
+    wrench: RosName
+    tcp_pose: RosName
+    speed_scaling: RosName
+    description: RosName
+    controller: RosName
+    controller_manager: RosName
+    status: RosName
+    camera: RosName
+    wrist_camera: RosName
 
 
 class Limits(Strict):
@@ -84,6 +129,12 @@ class Sensor(Strict):
     max_bias: Positive
     cutoff: Positive
     touch_force: Positive
+    separate: bool
+    frame: str
+    rate: Annotated[float, Field(ge=100, le=10_000)]
+    sign: Literal["on_tool", "by_tool"]
+    position: Vec
+    quaternion: Orientation
 
 
 class CameraPose(Strict):
@@ -92,11 +143,19 @@ class CameraPose(Strict):
     calibration_error: Positive
 
 
-class WristCamera(CameraPose):
+class MountedCamera(CameraPose):
+    """The pose is that of `child` in `parent`."""
+
+    parent: str
+    child: str
+    serial: Serial
+
+
+class WristCamera(MountedCamera):
     housing: tuple[Positive, Positive, Positive]
 
 
-class Camera(CameraPose):
+class Camera(MountedCamera):
     frame_rate: Annotated[float, Field(gt=0, le=30)]
 
 
@@ -111,7 +170,11 @@ class Timeouts(Strict):
 
 
 class CellConfig(Strict):
-    kind: Literal["twin"]
+    kind: Literal["twin", "real"]
+    drivers: Literal["start", "attach"]
+    arm: Robot
+    gripper: GripperLink
+    topics: TopicNames
     network: Literal["loopback", "open"]
     paced: bool
     ask_person: bool
@@ -139,13 +202,17 @@ class CellConfig(Strict):
         return self.tools[self.mounted]
 
     @property
+    def real(self) -> bool:
+        return self.kind == "real"
+
+    @property
     def supervised(self) -> bool:
         """A person resets the scene, approves each program and judges the result."""
-        return self.ask_person or self.kind != "twin"
+        return self.ask_person or self.real
 
     @property
     def chain(self) -> Chain:
-        return Chain(self.tool.length)
+        return _chain(self.tool.length, self.arm)
 
     @property
     def spheres(self) -> list[Sphere]:
@@ -160,6 +227,11 @@ class CellConfig(Strict):
         radius = vec.norm((width / 3, height, depth)) / 2
         along = [(*vec.add_scaled(middle, right, k * width / 3), radius) for k in (-1, 0, 1)]
         return [*self.tool.spheres, *along]
+
+
+@cache
+def _chain(tool_length: float, arm: Robot) -> Chain:
+    return Chain(tool_length, ARMS[arm.model], arm.origins)
 
 
 class Brief(Strict):

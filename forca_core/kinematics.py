@@ -1,63 +1,91 @@
-"""Kinematics of a six-joint arm from its Denavit-Hartenberg table, in `base_link`."""
+"""Kinematics of a six-joint arm, nominal or as its factory calibrated it, in `base_link`."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
 from forca_core import vec
+from forca_core.arms import JOINT_NAMES, UR5E, Link
 from forca_core.pose import Array
 from forca_core.state import Joints
-from forca_core.vec import Rot, Vec
+from forca_core.vec import IDENTITY, ZERO, Rot, Vec
 
+__all__ = ["JOINT_NAMES", "UR5E"]
 
-class Link(NamedTuple):
-    joint: str
-    a: float
-    d: float
-    alpha: float
-    limit: float
-    radius: float
-
-
-UR5E = (
-    Link("shoulder_pan_joint", 0.0, 0.1625, math.pi / 2, math.tau, 0.06),
-    Link("shoulder_lift_joint", -0.425, 0.0, 0.0, math.tau, 0.054),
-    Link("elbow_joint", -0.3922, 0.0, 0.0, math.pi, 0.04),
-    Link("wrist_1_joint", 0.0, 0.1333, math.pi / 2, math.tau, 0.04),
-    Link("wrist_2_joint", 0.0, 0.0997, -math.pi / 2, math.tau, 0.04),
-    Link("wrist_3_joint", 0.0, 0.0996, 0.0, math.tau, 0.035),
-)
-JOINT_NAMES = tuple(link.joint for link in UR5E)
-UPPER_ARM_OFFSET = 0.138
-"""The upper arm's tube runs this far beside its DH line."""
 BASE: Rot = ((-1.0, 0.0, 0.0), (0.0, -1.0, 0.0), (0.0, 0.0, 1.0))
 """The table starts from the controller's `base`, which is `base_link` turned by half a turn."""
 
 Frame = tuple[Vec, Rot]
+Origin = tuple[float, float, float, float, float, float]
+"""A joint in the link before it, as in a URDF: x, y, z, roll, pitch and yaw."""
+
+
+def chained(X_AB: Frame, X_BC: Frame) -> Frame:
+    return vec.add(X_AB[0], vec.rotate(X_AB[1], X_BC[0])), vec.compose(X_AB[1], X_BC[1])
+
+
+def origin_frame(origin: Origin) -> Frame:
+    x, y, z, roll, pitch, yaw = origin
+    tilt = vec.compose(vec.from_rotvec((0.0, pitch, 0.0)), vec.from_rotvec((roll, 0.0, 0.0)))
+    return (x, y, z), vec.compose(vec.from_rotvec((0.0, 0.0, yaw)), tilt)
+
+
+def nominal_origins(links: Sequence[Link]) -> list[Origin]:
+    before = [(0.0, 0.0), *((link.a, link.alpha) for link in links[:-1])]
+    return [
+        (a, -link.d * math.sin(alpha), link.d * math.cos(alpha), alpha, 0.0, 0.0)
+        for (a, alpha), link in zip(before, links, strict=True)
+    ]
+
+
+def _along_z(distance: float) -> Frame:
+    return (0.0, 0.0, distance), IDENTITY
 
 
 class Chain:
-    """The arm with a tool whose tip lies `tool_length` along the flange's z axis."""
+    """The arm with a tool whose tip lies `tool_length` along the flange's z axis.
 
-    def __init__(self, tool_length: float, links: tuple[Link, ...] = UR5E) -> None:
+    `links` are nominal. With a calibration's `origins`, each frame stays where the table has it
+    along its joint's axis, and so differs from the nominal one only by the calibration.
+    """
+
+    def __init__(
+        self, tool_length: float, links: tuple[Link, ...] = UR5E, origins: Sequence[Origin] = ()
+    ) -> None:
         self.links = links
         self.tool_length = tool_length
         self.reach = sum(abs(link.a) + abs(link.d) for link in links[1:]) + tool_length
-        self._rows = [(k.a, k.d, math.cos(k.alpha), math.sin(k.alpha)) for k in links]
+        self.origins = [origin_frame(origin) for origin in origins or nominal_origins(links)]
+        """Of the joints, each in the link before it."""
+        feet = [chained(X, _along_z(-k.d)) for X, k in zip(self.origins, links, strict=True)]
+        self.root = chained((ZERO, BASE), feet[0])
+        self.steps = [
+            chained(_along_z(link.d), foot)
+            for link, foot in zip(links, [*feet[1:], _along_z(0.0)], strict=True)
+        ]
+        """From each frame, once its joint has turned it, to the next."""
+        self._rows = [(*p, *R[0], *R[1], *R[2]) for p, R in self.steps]
 
     def frames(self, joints: Joints) -> list[Frame]:
         """The base's frame, then each link's (the last is the flange, `tool0`), then the tip's."""
-        (x0, x1, x2), (y0, y1, y2), (z0, z1, z2) = BASE
-        p0 = p1 = p2 = 0.0
-        frames: list[Frame] = [(vec.ZERO, BASE)]
-        for angle, (a, d, ca, sa) in zip(joints, self._rows, strict=True):
+        (p0, p1, p2), ((x0, x1, x2), (y0, y1, y2), (z0, z1, z2)) = self.root
+        frames: list[Frame] = [self.root]
+        for angle, (a, b, d, xi, xj, xk, yi, yj, yk, zi, zj, zk) in zip(
+            joints, self._rows, strict=True
+        ):
             c, s = math.cos(angle), math.sin(angle)
-            u0, u1, u2 = c * y0 - s * x0, c * y1 - s * x1, c * y2 - s * x2
-            x0, x1, x2 = c * x0 + s * y0, c * x1 + s * y1, c * x2 + s * y2
-            p0, p1, p2 = p0 + a * x0 + d * z0, p1 + a * x1 + d * z1, p2 + a * x2 + d * z2
-            y0, y1, y2 = ca * u0 + sa * z0, ca * u1 + sa * z1, ca * u2 + sa * z2
-            z0, z1, z2 = ca * z0 - sa * u0, ca * z1 - sa * u1, ca * z2 - sa * u2
+            i0, i1, i2 = c * x0 + s * y0, c * x1 + s * y1, c * x2 + s * y2
+            j0, j1, j2 = c * y0 - s * x0, c * y1 - s * x1, c * y2 - s * x2
+            p0 += a * i0 + b * j0 + d * z0
+            p1 += a * i1 + b * j1 + d * z1
+            p2 += a * i2 + b * j2 + d * z2
+            x0, y0 = xi * i0 + xj * j0 + xk * z0, yi * i0 + yj * j0 + yk * z0
+            x1, y1 = xi * i1 + xj * j1 + xk * z1, yi * i1 + yj * j1 + yk * z1
+            x2, y2 = xi * i2 + xj * j2 + xk * z2, yi * i2 + yj * j2 + yk * z2
+            z0 = zi * i0 + zj * j0 + zk * z0
+            z1 = zi * i1 + zj * j1 + zk * z1
+            z2 = zi * i2 + zj * j2 + zk * z2
             frames.append(((p0, p1, p2), ((x0, x1, x2), (y0, y1, y2), (z0, z1, z2))))
         flange, rotation = frames[-1]
         frames.append((vec.add_scaled(flange, rotation[2], self.tool_length), rotation))
@@ -81,7 +109,7 @@ class Chain:
     def corners(self, frames: list[Frame]) -> list[Vec]:
         """The points at which the arm's middle line bends, from the base to the flange."""
         origins = [origin for origin, _ in frames]
-        beside = vec.scale(frames[1][1][2], UPPER_ARM_OFFSET)
+        beside = vec.scale(frames[1][1][2], self.links[1].beside)
         return [
             *origins[:2],
             vec.add(origins[1], beside),

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from forca_core import vec
 from forca_core.config import PERIOD, CellConfig
 from forca_core.errors import Rejected
-from forca_core.kinematics import BASE, Chain, tip_twist
+from forca_core.kinematics import BASE, tip_twist
+from forca_core.robot_status import RobotStatus
 from forca_core.state import Event, Joints, Problem, State
 from forca_core.vec import IDENTITY, ZERO, Rot, Vec
 
@@ -17,6 +18,9 @@ SETTLE_SECONDS = 0.1
 """How long to let the arm rest before sampling for a zero."""
 FROZEN_SAMPLES = 20
 DRIFT_PER_SECOND = 1.0 / 60
+WAITING_SECONDS = 5.0
+"""An arm that has not moved for this long since a reset has its zero kept up with the drift."""
+UNMOVED_RAD = 0.001
 REST_SPEED = 0.003
 TOUCH_SAMPLES = 4
 RELEASE_SAMPLES = 25
@@ -29,11 +33,12 @@ FIXED_FRAMES: dict[str, Rot] = {"base": BASE, "base_link": IDENTITY, "world": ID
 class Monitor:
     """Takes the tool's weight, inertia and the sensor's bias out of the wrench, and finds contact.
 
-    The driver's wrench is what the surroundings apply to the tool, about the flange.
+    The driver's wrench is what the surroundings apply to the tool, about the flange; or that of a
+    separate sensor, as the cell's file describes it.
     """
 
     def __init__(self, config: CellConfig) -> None:
-        self._chain = Chain(config.tool.length)
+        self._chain = config.chain
         self._mass, self._centre = config.tool.mass, config.tool.centre_of_mass
         self._lever = vec.sub(self._centre, (0.0, 0.0, config.tool.length))
         self._sensor = config.sensor
@@ -43,10 +48,25 @@ class Monitor:
         self._free_time = 0.0
         self._recent: deque[tuple[Vec, Vec, Vec]] = deque(maxlen=ZERO_SAMPLES)
         self._centre_velocities = deque([(0.0, ZERO)], maxlen=SKEW_SAMPLES)
+        self._waiting_at: Joints | None = None
         self._last_wrench: Sequence[float] = ()
-        self._repeats = self._streak = 0
+        self._last_joints: Joints = ()
+        self._repeats = self._joint_repeats = self._streak = 0
+        self._R_FM = vec.from_quaternion(config.sensor.quaternion)
+        self._labels = (
+            (config.sensor.frame,) if config.sensor.separate else (*FLANGE_FRAMES, *FIXED_FRAMES)
+        )
+        self._status: RobotStatus | None = None
+        self.hear(RobotStatus())
         self.state = State(0.0, (0.0,) * 6, ZERO, IDENTITY, ZERO, ZERO, ZERO, ZERO, False)
+        self.problem = Problem.NONE
+        """Of the last state given out."""
         self.events: list[Event] = []
+
+    def hear(self, status: RobotStatus) -> None:
+        if status is not self._status:
+            self._status, scale = status, status.speed_scale or 0.0
+            self._robot = (status.problem, min(scale, 1.0) if scale > 0 else 0.0)
 
     def step(
         self, time: float, joints: Joints, speeds: Joints, wrench: Sequence[float], frame: str
@@ -57,7 +77,12 @@ class Monitor:
         position, R_WS = frames[-1]
         velocity, spin = tip_twist(frames, speeds)
         f_S, t_S = (wrench[0], wrench[1], wrench[2]), (wrench[3], wrench[4], wrench[5])
-        if frame in FIXED_FRAMES:
+        if self._sensor.sign == "by_tool":
+            f_S, t_S = vec.scale(f_S, -1.0), vec.scale(t_S, -1.0)
+        if self._sensor.separate:
+            f_S = vec.rotate(self._R_FM, f_S)
+            t_S = vec.add(vec.rotate(self._R_FM, t_S), vec.cross(self._sensor.position, f_S))
+        elif frame in FIXED_FRAMES:
             f_S, t_S = (vec.unrotate(R_WS, vec.rotate(FIXED_FRAMES[frame], v)) for v in (f_S, t_S))
 
         # Written out, since this runs 500 times a second: weight and inertia, then bias, then the tip.
@@ -79,12 +104,25 @@ class Monitor:
         torque = vec.lerp(self.state.torque, vec.rotate(R_WS, about_tip_S), self._blend)
         in_contact = self._contact(time, position, force)
         self.state = State(
-            time, joints, position, R_WS, velocity, force, torque, unfiltered, in_contact
+            time,
+            joints,
+            position,
+            R_WS,
+            velocity,
+            force,
+            torque,
+            unfiltered,
+            in_contact,
+            *self._robot,
         )
+        self.problem = self._robot[0]
+        if self._waiting_at and time - self._free_time > WAITING_SECONDS:
+            self._follow_drift(self._waiting_at)
         return self.state
 
     def invalid(self, time: float, problem: Problem) -> State:
         """The last good state, marked as not to be acted on."""
+        self.problem = problem
         return self.state._replace(time=time, problem=problem)
 
     def start_sampling(self) -> None:
@@ -101,8 +139,10 @@ class Monitor:
         `known_free` says that the scene was just reset. Any other zero must stay near that one,
         so that a row of small zeros cannot hide a large force from the guard.
         """
-        if not self.sampled:
-            raise Rejected("Zeroing needs 0.2 s of valid wrench readings.")
+        if self.problem.robot_stopped or not self.sampled:
+            raise Rejected(
+                self.problem.describe() or "Zeroing needs 0.2 s of valid wrench readings."
+            )
         force, torque, velocity = map(_mean, zip(*self._recent, strict=True))
         if vec.norm(velocity) > REST_SPEED:
             raise Rejected("Zeroing is refused while the arm moves.")
@@ -112,6 +152,13 @@ class Monitor:
             drift = DRIFT_PER_SECOND * (self.state.time - self._free_time)
             offset = math.dist(force, self._free_bias)
             allowed = min(self._sensor.touch_force + drift, self._sensor.max_bias)
+        if offset > allowed and known_free:
+            raise Rejected(
+                f"The sensor reads {offset:.1f} N where nothing should touch the tool, and no more "
+                f"than {allowed:g} N is taken for its bias. Move the tool clear, check the payload, "
+                "and zero the robot's own sensor. That zero can answer success and do nothing, "
+                "unless the pendant is in remote control."
+            )
         if offset > allowed or (self.state.in_contact and not known_free):
             raise Rejected(
                 f"Zeroing is refused in contact: the sensor reads {offset:.1f} N. "
@@ -120,20 +167,37 @@ class Monitor:
         self._force_bias, self._torque_bias = force, torque
         if known_free:
             self._free_bias, self._free_time = force, self.state.time
+            self._waiting_at = self.state.joints
         self.state = self.state._replace(force=ZERO, torque=ZERO, in_contact=False)
         return force
+
+    def _follow_drift(self, joints: Joints) -> None:
+        """A person may take half an hour to approve a program. Only slow change counts as drift."""
+        if math.dist(self.state.joints, joints) > UNMOVED_RAD:
+            self._waiting_at = None
+        elif self.sampled and not self.state.in_contact:
+            force = _mean([sample[0] for sample in self._recent])
+            if vec.norm(force) <= self._sensor.max_bias:
+                most = DRIFT_PER_SECOND * WAITING_SECONDS
+                self._force_bias = self._free_bias = vec.towards(self._force_bias, force, most)
+            self._free_time = self.state.time
 
     def _inspect(
         self, joints: Joints, speeds: Joints, wrench: Sequence[float], frame: str
     ) -> Problem:
         self._repeats = self._repeats + 1 if wrench == self._last_wrench else 0
-        self._last_wrench = wrench
+        # A real arm at rest reports no speed, and its encoders may then stand still.
+        stuck = joints == self._last_joints and any(speeds)
+        self._joint_repeats = self._joint_repeats + 1 if stuck else 0
+        self._last_wrench, self._last_joints = wrench, joints
         if not math.isfinite(sum(wrench)):
             return Problem.WRENCH_NOT_FINITE
         if not math.isfinite(sum(joints) + sum(speeds)):
             return Problem.JOINTS_NOT_FINITE
-        if frame not in FLANGE_FRAMES and frame not in FIXED_FRAMES:
+        if frame not in self._labels:
             return Problem.WRENCH_FRAME
+        if self._joint_repeats >= FROZEN_SAMPLES:
+            return Problem.JOINTS_FROZEN
         return Problem.WRENCH_FROZEN if self._repeats >= FROZEN_SAMPLES else Problem.NONE
 
     def _own_load(self, time: float, R_WS: Rot, velocity: Vec, spin: Vec) -> Vec:
@@ -157,6 +221,17 @@ class Monitor:
         self._streak = 0
         self.events.append(Event(time, "release" if was else "touch", f"at {vec.show(position)}"))
         return not was
+
+
+def silence(*, joints: bool, wrench: bool) -> Problem:
+    """The problem, given which of the two still arrive."""
+    if joints:
+        return Problem.NONE if wrench else Problem.WRENCH_SILENT
+    return Problem.JOINTS_SILENT if wrench else Problem.DRIVER_SILENT
+
+
+def describe_zero(bias: Vec) -> str:
+    return f"tared in software, by {vec.norm(bias):.2f} N"
 
 
 def _mean(vectors: Sequence[Vec]) -> Vec:

@@ -18,17 +18,65 @@ class Problem(IntEnum):
     JOINTS_SILENT = 4
     JOINTS_NOT_FINITE = 5
     WRENCH_FRAME = 6
+    JOINTS_FROZEN = 7
+    DRIVER_SILENT = 8
+    STATUS_UNKNOWN = 9
+    PROTECTIVE_STOP = 10
+    EMERGENCY_STOP = 11
+    SAFEGUARD_STOP = 12
+    SAFETY_FAULT = 13
+    ARM_NOT_READY = 14
+    PROGRAM_STOPPED = 15
+    CONTROLLER_INACTIVE = 16
+
+    @property
+    def silence(self) -> bool:
+        return self in _SILENCES
+
+    @property
+    def robot_stopped(self) -> bool:
+        """The robot follows no command, but its measurements are good."""
+        return self >= Problem.PROTECTIVE_STOP
 
     def describe(self) -> str:
-        return (
-            "",
-            "The wrench stopped arriving.",
-            "The wrench holds NaN or infinity.",
-            "The wrench is frozen: it repeats one value.",
-            "The joint states stopped arriving.",
-            "The joint states hold NaN or infinity.",
-            "The wrench is labelled with a frame that forca does not know.",
-        )[self]
+        return _DESCRIPTIONS[self]
+
+
+_SILENCES = {Problem.WRENCH_SILENT, Problem.JOINTS_SILENT, Problem.DRIVER_SILENT}
+_RESTART = "stop the pendant's program, and press Play"
+_DESCRIPTIONS = {
+    Problem.NONE: "",
+    Problem.WRENCH_SILENT: "The wrench stopped arriving.",
+    Problem.WRENCH_NOT_FINITE: "The wrench holds NaN or infinity.",
+    Problem.WRENCH_FROZEN: "The wrench is frozen: it repeats one value.",
+    Problem.JOINTS_SILENT: "The joint states stopped arriving.",
+    Problem.JOINTS_NOT_FINITE: "The joint states hold NaN or infinity.",
+    Problem.WRENCH_FRAME: "The wrench is labelled with a frame that forca does not know.",
+    Problem.JOINTS_FROZEN: "The joint states are frozen: they repeat one value.",
+    Problem.DRIVER_SILENT: "The arm's driver is silent: neither joint states nor a wrench arrive.",
+    Problem.STATUS_UNKNOWN: (
+        "The driver has not given the robot's mode, safety mode and speed scaling. Check "
+        "`topics.status` and `topics.speed_scaling` in the cell's file."
+    ),
+    Problem.PROTECTIVE_STOP: (
+        f"The robot is in a protective stop. Remove the cause, unlock the robot, {_RESTART}."
+    ),
+    Problem.EMERGENCY_STOP: (
+        f"The robot is in an emergency stop. Release the button, start the arm, {_RESTART}."
+    ),
+    Problem.SAFEGUARD_STOP: f"The robot is in a safeguard stop. Close the guard, {_RESTART}.",
+    Problem.SAFETY_FAULT: "The robot's safety system reports a fault. See the pendant's log.",
+    Problem.ARM_NOT_READY: (
+        "The arm is off, braked or being moved by hand. Power it on, and release its brakes."
+    ),
+    Problem.PROGRAM_STOPPED: (
+        "The robot's External Control program is not running, or has lost the driver. Press Play "
+        "on the pendant; if headless, call the driver's resend_robot_program."
+    ),
+    Problem.CONTROLLER_INACTIVE: (
+        "The driver's streaming controller is not active. /forca/skills/clear_fault activates it."
+    ),
+}
 
 
 class State(NamedTuple):
@@ -44,6 +92,8 @@ class State(NamedTuple):
     unfiltered_force: Vec
     in_contact: bool
     problem: Problem = Problem.NONE
+    speed_scale: float = 1.0
+    """The share of its speed at which the robot runs: its slider, and its safety limits."""
 
 
 class Twist(NamedTuple):

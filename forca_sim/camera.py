@@ -15,6 +15,7 @@ from forca_core.config import CameraName, CameraPose
 from forca_core.errors import BadInput
 from forca_core.pose import Array
 from forca_core.vision.observation import Intrinsics
+from forca_sim.faults import HEALTHY, Faults
 from forca_sim.world import IMAGE_SIZE, World
 
 WIDTH, HEIGHT = IMAGE_SIZE
@@ -37,9 +38,7 @@ class Camera:
         self._data: Any = mujoco.MjData(model)
         self._shiny = [model.geom(name).id for name in world.scene.shiny]
         self._rng = world.rng("images")
-        self._place("fixed", world.config.camera, world.rng("camera"))
-        if world.config.wrist_camera:
-            self._place("wrist", world.config.wrist_camera, world.rng("wrist"))
+        self.misplace(HEALTHY)
         self._gl = _gl_context()
         with self._gl.as_current():
             self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
@@ -53,6 +52,12 @@ class Camera:
         with self._gl.as_current():
             self._context.free()
 
+    def misplace(self, faults: Faults) -> None:
+        config, rng = self._world.config, self._world.rng
+        self._place("fixed", config.camera, rng("camera"), faults)
+        if config.wrist_camera:
+            self._place("wrist", config.wrist_camera, rng("wrist"), faults)
+
     def color(self, snapshot: list[float]) -> Array:
         self._pose(snapshot, "fixed")
         return self._draw(None)
@@ -65,11 +70,15 @@ class Camera:
         color = self._draw(depth)
         return color, self._degrade(self._metres(depth), self._shiny_pixels(depth))
 
-    def _place(self, name: CameraName, stated: CameraPose, rng: np.random.Generator) -> None:
+    def _place(
+        self, name: CameraName, stated: CameraPose, rng: np.random.Generator, faults: Faults
+    ) -> None:
         shift, turn = (
             vec.scale(vec.unit(vec.vec(rng.normal(size=3))), rng.uniform(*size))
             for size in (HAND_EYE_SHIFT, HAND_EYE_TURN)
         )
+        shift = vec.add(shift, faults.camera_shift.get(name, vec.ZERO))
+        turn = vec.add(turn, faults.camera_turn.get(name, vec.ZERO))
         right, down, ahead = vec.compose(
             vec.from_rotvec(turn), vec.from_quaternion(stated.quaternion)
         )

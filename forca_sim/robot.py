@@ -1,12 +1,14 @@
-"""MJCF for the UR5e and its tools, from the arm's real dimensions and masses."""
+"""MJCF for the UR5e and its tools, from the arm's real dimensions and masses.
 
-import math
+Another arm gets its own dimensions, and keeps the UR5e's masses and drives.
+"""
 
 import numpy as np
 
 from forca_core import vec
+from forca_core.arms import Link
 from forca_core.config import CellConfig, Tool, WristCamera
-from forca_core.kinematics import UPPER_ARM_OFFSET, UR5E, Link
+from forca_core.kinematics import UR5E, Frame
 from forca_sim.scene import Contact, spaced
 
 SERVO_LAG = 0.023
@@ -26,10 +28,11 @@ _GREY, _BLUE, _DARK = "0.72 0.74 0.76 1", "0.45 0.66 0.82 1", "0.16 0.17 0.19 1"
 
 def arm(config: CellConfig, rng: np.random.Generator) -> str:
     """Each link's body sits in the DH frame before its joint; `tool` sits in the last."""
-    xml = _tool(config, _placed(UR5E[-1]), rng)
-    for index in reversed(range(len(UR5E))):
-        link = UR5E[index]
-        place = _placed(UR5E[index - 1]) if index else 'euler="0 0 3.141592653589793"'
+    chain = config.chain
+    places = [_placed(frame) for frame in (chain.root, *chain.steps)]
+    xml = _tool(config, places[-1], rng)
+    for index in reversed(range(len(chain.links))):
+        link, place = chain.links[index], places[index]
         xml = f"""<body name="link{index}" {place} gravcomp="1">
           <joint name="{link.joint}" axis="0 0 1" armature="{2 if index < 3 else 0.3}"/>
           {_link_geoms(index, link)}{xml}</body>"""
@@ -65,13 +68,13 @@ def drives() -> str:
       <sensor><force site="flange"/><torque site="flange"/></sensor>"""
 
 
-def _placed(link: Link) -> str:
-    half = link.alpha / 2
-    return f'pos="{link.a} 0 {link.d}" quat="{math.cos(half)} {math.sin(half)} 0 0"'
+def _placed(frame: Frame) -> str:
+    x, y, z, w = vec.to_quaternion(frame[1])
+    return f'pos="{" ".join(map(str, frame[0]))}" quat="{w} {x} {y} {z}"'
 
 
 def _link_geoms(index: int, link: Link) -> str:
-    beside = UPPER_ARM_OFFSET if index == 1 else 0.0
+    beside = link.beside
     short = link.radius if index == len(UR5E) - 1 else 0.0
     start, end = (0, 0, beside + (0.07 if index == 0 else 0)), (link.a, 0, link.d + beside - short)
     kind = "look" if index == 0 else "robot"

@@ -4,7 +4,7 @@ import math
 import operator
 from collections import deque
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -12,11 +12,14 @@ import numpy as np
 from forca_core import vec
 from forca_core.config import PERIOD
 from forca_core.errors import BadInput
-from forca_core.kinematics import Chain
+from forca_core.kinematics import BASE, Frame, chained
 from forca_core.metrics import Trace
 from forca_core.pose import Array
 from forca_core.state import Joints
+from forca_core.wsg import Flag
+from forca_sim.faults import Faults
 from forca_sim.gripper import Wsg50
+from forca_sim.readout import Reading, Readout
 from forca_sim.robot import FINGERS, SERVO_LAG
 from forca_sim.world import World
 
@@ -29,16 +32,10 @@ BIAS = np.repeat([1.5, 0.05], 3)
 DRIFT_RATE = 0.8 / 60
 DRIFT_LIMIT = 4.0
 NOISE_BLOCK = 500
+LOOKAHEAD = 0.03
+"""Of the robot's own servo loop, which its speed slider stretches."""
 ELBOW_UP: Joints = (0.0, -1.7, 2.0, -1.0, -math.pi / 2, 0.0)
 REACHING_OUT: Joints = (-0.3, -1.7, 2.2, -0.5, 1.3, 0.0)
-
-
-class Reading(NamedTuple):
-    """`wrench` is what the tool's weight, inertia and contacts apply to the sensor, in `tool0`."""
-
-    joints: Joints
-    speeds: Joints
-    wrench: Joints
 
 
 class Twin:
@@ -65,6 +62,9 @@ class Twin:
         first = model.body("tool").id
         self._pushes = self.data.cfrc_ext[first : first + 1 + len(FINGERS), 3:]
         self._trace: Trace | None = None
+        self.readout = Readout(world.config, world.rng("faults"))
+        self._flange = self.data.site("flange")
+        self._following, self._listening, self._blend = True, True, 1.0
         self.reset()
 
     def reset(self) -> None:
@@ -76,23 +76,81 @@ class Twin:
         pose = world.scene.start(model, data, world.rng("episode", self.episode))
         rotation = vec.from_quaternion(pose.quaternion)
         posture = ELBOW_UP if rotation[2][2] < -0.7 else REACHING_OUT
-        joints = Chain(world.config.tool.length).solve(posture, vec.vec(pose.position), rotation)
+        joints = world.config.chain.solve(posture, vec.vec(pose.position), rotation)
         if joints is None:
             raise BadInput("With this tool the arm cannot reach the task's start pose.")
-        self._qpos[:] = self._ctrl[:] = self._target = joints
+        self._qpos[:] = self._ctrl[:] = joints
+        self._take_up(joints)
         self.gripper.reset(world.scene.start_width)
         self._force = 0.0
         world.scene.step(0.0, 0.0)
         mujoco.mj_forward(model, data)
-        self._targets = deque([joints] * self._delay)
         self._wrenches = deque([self._sensed.tolist()] * self._skew)
         self._noise_rng = world.rng("noise", self.episode)
         self._noise: list[Any] = []
 
+    @property
+    def faults(self) -> Faults:
+        return self.readout.faults
+
+    def inject(self, faults: Faults) -> None:
+        """From now on the twin has these faults, and no others."""
+        before, was_following = self.faults, self._following
+        self.readout.adopt(faults)
+        scale = faults.status.speed_scale or 0.0
+        self._listening, self._following = faults.listening, faults.listening and scale > 0
+        self._blend = scale * PERIOD / (scale * PERIOD + LOOKAHEAD * (1 - scale))
+        if was_following and not self._following:
+            self._slowed = tuple(self._qpos.tolist())
+            self._targets = deque([self._slowed] * self._delay)
+        if faults.listening and not before.listening:
+            self._take_up(self._slowed)
+        elif self._following and not was_following:
+            self._aim(self._pending)
+        if faults.status.program_running and not before.status.program_running:
+            self.zero_sensor()
+        if faults.gripper != before.gripper:
+            self._afflict_gripper(faults.gripper)
+
+    def jog(self, turns: Sequence[float]) -> None:
+        """A person moves the joints of an arm that follows no commands."""
+        self._qpos += turns
+        self._slowed = tuple(self._qpos.tolist())
+        self._targets = deque([self._slowed] * self._delay)
+
+    def tcp_pose(self, joints: Joints) -> Frame:
+        """The robot's own tool pose in its `base`, for the joints that it reports."""
+        true = tuple(map(operator.add, joints, self.readout.joint_errors))
+        flange = chained((vec.ZERO, BASE), self.world.config.chain.frames(true)[-2])
+        return chained(flange, (self.faults.tcp_offset, vec.IDENTITY))
+
     def command(self, joints: Sequence[float]) -> None:
         """What the forward position controller and the robot's script do with a message."""
-        if len(joints) != len(self._target) or not math.isfinite(sum(joints)):
+        if len(joints) != 6 or not math.isfinite(sum(joints)) or not self._listening:
             return
+        if not self.readout.plain:
+            joints = tuple(map(operator.add, joints, self.readout.joint_errors))
+        self._pending = tuple(joints)
+        if self._following:
+            self._aim(joints)
+
+    def _take_up(self, joints: Joints) -> None:
+        self._target = self._slowed = joints
+        self._pending = joints
+        self._targets = deque([joints] * self._delay)
+
+    def _afflict_gripper(self, fault: str) -> None:
+        gripper = self.gripper
+        gripper.remove_causes()
+        gripper.line.silent = fault in ("silent", "unplugged")
+        if fault == "fast_stop":
+            gripper.fast_stop()
+        elif fault == "overheated":
+            gripper.raise_fault(Flag.TEMPERATURE_FAULT)
+        elif fault == "unhomed":
+            gripper.power_cycle()
+
+    def _aim(self, joints: Sequence[float]) -> None:
         if math.dist(joints, self._target) > MAX_JUMP:
             jumps = np.minimum(
                 np.abs(np.subtract(joints, self._target)), np.abs(joints - self._qpos)
@@ -103,7 +161,12 @@ class Twin:
 
     def step(self) -> Reading:
         data = self.data
-        self._targets.append(self._target)
+        if self._following and self._blend == 1:
+            self._slowed = self._target
+        elif self._following:
+            pairs = zip(self._slowed, self._target, strict=True)
+            self._slowed = tuple([q + self._blend * (aim - q) for q, aim in pairs])
+        self._targets.append(self._slowed)
         self._ctrl[:] = self._targets.popleft()
         self.gripper.step()
         self.world.scene.step(data.time, self._force)
@@ -116,15 +179,23 @@ class Twin:
 
         self._wrenches.append(self._sensed.tolist())
         noise = (self._noise or self._new_noise()).pop()
-        return Reading(
+        reading = Reading(
             tuple(map(operator.add, noise[0], self._qpos.tolist())),
             tuple(map(operator.add, noise[1], self._qvel.tolist())),
             tuple(map(operator.sub, noise[2], self._wrenches.popleft())),
         )
+        if self.readout.plain:
+            self.readout.remember(reading)
+            return reading
+        x, y, z = map(vec.vec, self._flange.xmat.reshape(3, 3).T.tolist())
+        return self.readout.read(reading, (x, y, z), self.ticks)
 
     def zero_sensor(self) -> None:
         """The robot's own zero. Like the real one it knows the payload, and hides any contact."""
-        rotation = self.data.site("flange").xmat.reshape(3, 3)
+        if self.faults.zero_does_nothing:
+            return
+        self.readout.zero()
+        rotation = self._flange.xmat.reshape(3, 3)
         self._bias = -self._drifted()
         self._bias[:3] -= self._pushes.sum(axis=0) @ rotation
         self._noise.clear()

@@ -15,7 +15,17 @@ IMAGE_SIZE = (848, 480)
 IMPEDANCE = 0.01
 """So low that a contact is a plain spring, which slides without chatter."""
 
-_STREAMS = ("conditions", "scene", "robot", "camera", "episode", "noise", "images", "wrist")
+_STREAMS = (
+    "conditions",
+    "scene",
+    "robot",
+    "camera",
+    "episode",
+    "noise",
+    "images",
+    "wrist",
+    "faults",
+)
 
 
 class World:

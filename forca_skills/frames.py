@@ -2,7 +2,7 @@
 
 from forca_core import vec
 from forca_core.config import CameraPose, CellConfig
-from forca_core.kinematics import BASE, UR5E
+from forca_core.kinematics import BASE, Chain
 from forca_core.state import Joints
 from forca_core.vec import IDENTITY, ZERO, Rot, Vec
 from forca_skills.wire import CAMERA_FRAME, CAMERA_FRAMES, SENSOR_FRAME, WORLD, Transform
@@ -45,14 +45,11 @@ def _mount(parent: str, link: str, camera: CameraPose) -> Transform:
     return parent, link, vec.sub(camera.position, vec.rotate(R_link, P_LINK_OPTICAL)), R_link
 
 
-def arm_links(joints: Joints) -> list[Transform]:
+def arm_links(joints: Joints, chain: Chain) -> list[Transform]:
     """The frames of UR's description, which differ from the DH table's by a shift along each axis."""
-    links: list[Transform] = []
-    parent, a, tilt = "base_link_inertia", 0.0, IDENTITY
-    for name, link, angle in zip(LINKS, UR5E, joints, strict=True):
-        position = vec.add_scaled((a, 0.0, 0.0), tilt[2], link.d)
-        links.append(
-            (parent, name, position, vec.compose(tilt, vec.from_rotvec((0.0, 0.0, angle))))
+    return [
+        (parent, name, position, vec.compose(tilt, vec.from_rotvec((0.0, 0.0, angle))))
+        for parent, name, (position, tilt), angle in zip(
+            ("base_link_inertia", *LINKS[:-1]), LINKS, chain.origins, joints, strict=True
         )
-        parent, a, tilt = name, link.a, vec.from_rotvec((link.alpha, 0.0, 0.0))
-    return links
+    ]

@@ -2,6 +2,8 @@
 
 from typing import Literal, NamedTuple
 
+from forca_core.config import CellConfig
+
 
 class Topic(NamedTuple):
     """`recorded` is its name in a bag. No node listens there, so a replay can move nothing."""
@@ -36,6 +38,21 @@ SPEED_SCALING = Topic(
 )
 PROGRAM_RUNNING = Topic(
     "/io_and_status_controller/robot_program_running", "std_msgs/msg/Bool", "latched"
+)
+ROBOT_MODE = Topic(
+    "/io_and_status_controller/robot_mode", "ur_dashboard_msgs/msg/RobotMode", "latched"
+)
+SAFETY_MODE = Topic(
+    "/io_and_status_controller/safety_mode", "ur_dashboard_msgs/msg/SafetyMode", "latched"
+)
+DESCRIPTION = Topic("/robot_description", "std_msgs/msg/String", "latched")
+CONTROLLERS = Topic(
+    "/controller_manager/activity",
+    "controller_manager_msgs/msg/ControllerManagerActivity",
+    "latched",
+)
+SWITCH_CONTROLLER = Endpoint(
+    "/controller_manager/switch_controller", "controller_manager_msgs/srv/SwitchController"
 )
 COLOR = Topic(f"{_CAMERA}/color/image_raw", _IMAGE, "driver")
 COLOR_INFO = Topic(f"{_CAMERA}/color/camera_info", _INFO, "driver", "/recorded/camera/camera_info")
@@ -115,6 +132,7 @@ RELEASE = Endpoint("/forca/skills/release", "forca_msgs/srv/Release")
 TIGHTEN = Endpoint("/forca/skills/tighten", "forca_msgs/srv/Tighten")
 SET_OBSTACLES = Endpoint("/forca/skills/set_obstacles", "forca_msgs/srv/SetObstacles")
 STOP = Endpoint("/forca/skills/stop", "std_srvs/srv/Trigger")
+VERIFY = Endpoint("/forca/skills/verify", "std_srvs/srv/Trigger")
 CLEAR_FAULT = Endpoint("/forca/skills/clear_fault", "std_srvs/srv/Trigger")
 GRIP = Endpoint("/forca/gripper/grip", "forca_msgs/action/Grip")
 HOME_GRIPPER = Endpoint("/forca/gripper/home", "std_srvs/srv/Trigger")
@@ -124,3 +142,28 @@ RESET = Endpoint("/forca/cell/reset", "std_srvs/srv/Trigger")
 PREPARE = Endpoint("/forca/runner/prepare", "forca_msgs/action/Prepare")
 RUN_PROGRAM = Endpoint("/forca/runner/run_program", "forca_msgs/action/RunProgram")
 RUN_TASK = Endpoint("/forca/agent/run_task", "forca_msgs/action/RunTask")
+
+
+def remappings(cell: CellConfig) -> dict[str, str]:
+    """From the drivers' names above to the cell's own, where those differ."""
+    own = cell.topics
+    names = {
+        JOINTS.name: own.joints,
+        RAW_WRENCH.name: own.wrench,
+        TCP_POSE.name: own.tcp_pose,
+        SPEED_SCALING.name: own.speed_scaling,
+        DESCRIPTION.name: own.description,
+    }
+    groups: list[tuple[str, list[Topic | Endpoint]]] = [
+        (own.controller, [COMMANDS]),
+        (own.controller_manager, [CONTROLLERS, SWITCH_CONTROLLER]),
+        (own.status, [PROGRAM_RUNNING, ROBOT_MODE, SAFETY_MODE, ZERO_SENSOR]),
+    ]
+    for node, members in groups:
+        names |= {m.name: f"{node}/{m.name.rpartition('/')[2]}" for m in members}
+    for usual, node, streams in (
+        (_CAMERA, own.camera, (COLOR, COLOR_INFO, DEPTH, DEPTH_INFO)),
+        (_WRIST, own.wrist_camera, (WRIST_COLOR, WRIST_INFO, WRIST_DEPTH)),
+    ):
+        names |= {s.name: node + s.name.removeprefix(usual) for s in streams}
+    return {usual: name for usual, name in names.items() if name != usual}

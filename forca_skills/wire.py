@@ -20,6 +20,7 @@ from forca_core.kinematics import JOINT_NAMES
 from forca_core.pose import Array
 from forca_core.state import Event, Joints, Problem, State
 from forca_core.vision.observation import Intrinsics
+from forca_skills import quaternions
 from forca_skills.share import share
 
 WORLD = "world"
@@ -62,7 +63,7 @@ def _aligned(data: bytes, to: int) -> bytes:
 
 
 def _string(text: str) -> bytes:
-    return _aligned(struct.pack("<I", len(text) + 1) + text.encode() + b"\0", 4)
+    return _aligned(struct.pack("<I", len(text.encode()) + 1) + text.encode() + b"\0", 4)
 
 
 class Stamped:
@@ -85,7 +86,7 @@ _SIX = struct.pack("<I", 6)
 _NAMES = sorted(JOINT_NAMES)
 _ALPHABETICAL = itemgetter(*map(JOINT_NAMES.index, _NAMES))
 _JOINTS = Stamped("base_link", "6dI4x6dI", _SIX + b"".join(map(_string, _NAMES)) + _SIX)
-_STATE = Stamped(WORLD, "26d?B")
+_STATE = Stamped(WORLD, "27d?B")
 _FINGERS = Stamped("tool0", "d?")
 _COMMAND = struct.Struct("<4s8xI4x6d")
 _SETPOINT = struct.Struct("<4s9d")
@@ -101,23 +102,26 @@ def joint_state(ns: int, joints: Joints, speeds: Joints) -> bytes:
     return _JOINTS.pack(ns, *_ALPHABETICAL(joints), 6, *_ALPHABETICAL(speeds), 0)
 
 
+@cache
+def raw_wrench(frame: str) -> Stamped:
+    return Stamped(frame, "6d")
+
+
 def command(joints: Joints) -> bytes:
     return _COMMAND.pack(_CDR, 6, *joints)
 
 
 def tool_state(state: State, sensed_at: float) -> bytes:
-    time, joints, position, rotation, velocity, force, torque, unfiltered, touching, problem = state
+    time, joints, position, rotation, velocity, force, torque, unfiltered, *rest, scale = state
     motion = (*joints, *position, *vec.to_quaternion(rotation), *velocity)
-    return _STATE.pack(
-        to_ns(time), *motion, *force, *torque, *unfiltered, sensed_at, touching, problem
-    )
+    return _STATE.pack(to_ns(time), *motion, *force, *torque, *unfiltered, sensed_at, scale, *rest)
 
 
 def read_tool_state(data: bytes) -> tuple[State, float]:
     time, v = _STATE.unpack(data)
-    rotation, problem = vec.from_quaternion(v[9:13]), _PROBLEMS[v[27]]
+    rotation, problem = vec.from_quaternion(v[9:13]), _PROBLEMS[v[28]]
     state = State(
-        time, v[:6], v[6:9], rotation, v[13:16], v[16:19], v[19:22], v[22:25], v[26], problem
+        time, v[:6], v[6:9], rotation, v[13:16], v[16:19], v[19:22], v[22:25], v[27], problem, v[26]
     )
     return state, v[25]
 
@@ -214,7 +218,7 @@ def transforms(time: float, links: Iterable[Transform]) -> bytes:
     stamped = []
     for parent, child, position, rotation in links:
         shift = _new("geometry_msgs/msg/Vector3", *position)
-        turn = _new("geometry_msgs/msg/Quaternion", *vec.to_quaternion(rotation))
+        turn = _new("geometry_msgs/msg/Quaternion", *quaternions.to_quaternion(rotation))
         pose = _new("geometry_msgs/msg/Transform", shift, turn)
         stamped.append(
             _new("geometry_msgs/msg/TransformStamped", _header(time, parent), child, pose)

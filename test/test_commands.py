@@ -68,14 +68,12 @@ def test_a_programs_text_cannot_steer_the_terminal(tmp_path):
     assert "p.py: error: line 1: ValueError: \\x1b[2Jgone" in process.stdout
 
 
-@pytest.mark.parametrize(
-    "command", [("up",), ("run", "drawer"), ("exec", "--task", "drawer", "--fast")]
-)
-def test_a_real_cell_is_refused(tmp_path, command):
+@pytest.mark.parametrize("command", [("up",), ("exec", "--task", "drawer", "--fast")])
+def test_a_real_cell_that_states_nothing_is_refused(tmp_path, command):
     (tmp_path / "lab.yaml").write_text("kind: real\n")
     process = forca(*command, "--cell", "lab.yaml", cwd=tmp_path)
     assert (process.returncode, process.stdout) == (2, "")
-    assert "A real cell is refused" in process.stderr
+    assert "workspace.low: a real cell must state this" in process.stderr
 
 
 @pytest.mark.parametrize(

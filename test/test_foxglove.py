@@ -167,13 +167,12 @@ def test_the_fingers_open_and_the_tool_ends_at_the_tip(rollout):
 
 
 @pytest.mark.parametrize("scale", [1.0, 1.4])
-def test_any_arm_is_drawn_where_its_joints_put_it(tmp_path, monkeypatch, scale):
+def test_any_arm_is_drawn_where_its_joints_put_it(tmp_path, scale):
     links = tuple(k._replace(a=k.a * scale, d=k.d / scale, radius=k.radius * scale) for k in UR5E)
-    monkeypatch.setattr(frames, "UR5E", links)
     config = prepare("surface", None, out=tmp_path).cell
     bag, chain = BagWriter(tmp_path / "bag", "", 0, config), Chain(config.tool.length, links)
     bag.write(topics.TF_STATIC, 0, wire.transforms(0, frames.DRIVERS_STATIC))
-    bag.write(topics.TF, 0, wire.transforms(0, frames.arm_links(JOINTS)))
+    bag.write(topics.TF, 0, wire.transforms(0, frames.arm_links(JOINTS, chain)))
     bag.write(drawn.ROBOT, SECOND, Figure(chain, config).body(SECOND))
     bag.close()
     assert_outlines(Viewer(tmp_path / "bag"), SECOND, chain.segments(JOINTS))
@@ -245,7 +244,7 @@ def test_the_tree_reaches_a_late_image_and_keeps_its_first_static_frames(tmp_pat
     replayed = [("tool0", "tool_tip", (0.0, 0.0, 9.0), vec.IDENTITY)]
     for links in (frames.DRIVERS_STATIC, frames.cell_static(config), replayed):
         bag.write(topics.TF_STATIC, 10 * SECOND, wire.transforms(1, links))
-    arm = frames.arm_links(JOINTS)
+    arm = frames.arm_links(JOINTS, Chain(0.0))
     for links in (arm[:3], arm[3:]):  # As from two drivers.
         bag.write(topics.TF, 10 * SECOND + 1000, wire.transforms(10.000001, links))
     bag.state(11 * SECOND, resting(11))

@@ -183,8 +183,10 @@ def test_a_silent_program_brakes_within_50_ms_and_is_then_stopped(rising):
 @pytest.mark.parametrize("problem", [problem for problem in Problem if problem])
 def test_without_a_valid_state_the_arm_only_holds_and_the_fault_latches(rising, problem):
     controller, state = rising
-    assert not any(controller.step(tick) for tick in later(state, 300, problem=problem))
-    assert (controller.halt.status, controller.halt.reason) == ("fault", problem.describe())
+    commands = {controller.step(tick) for tick in later(state, 300, problem=problem)}
+    assert commands - {None} == ({state.joints} if problem.robot_stopped else set())
+    assert controller.halt.status == "fault"
+    assert controller.halt.reason.startswith(problem.describe())
     assert controller.step(state) is None
     with pytest.raises(Halt, match="until a person clears it"):
         controller.engage(state)

@@ -72,7 +72,9 @@ def test_inverse_kinematics_finds_the_nearby_solution(q):
 def test_the_tf_tree_leads_to_the_flange(q):
     parents = {
         child: rest
-        for *rest, child in ((a, p, R, b) for a, b, p, R in arm_links(q) + DRIVERS_STATIC)
+        for *rest, child in (
+            (a, p, R, b) for a, b, p, R in arm_links(q, Chain(0.0)) + DRIVERS_STATIC
+        )
     }
     frame, position, rotation = "tool0", vec.ZERO, vec.IDENTITY
     while frame != "world":

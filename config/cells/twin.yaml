@@ -1,10 +1,34 @@
 # The twin's cell, and the defaults of every cell: your own file needs `kind` and what differs.
+# For a real cell, start from real.yaml: what must be measured there takes no default from here.
 # Units are SI. Positions are in `world`, which is the arm's `base_link`.
 
-kind: twin          # a real cell is refused until a person can approve each program
+kind: twin          # or real
+drivers: attach     # of a real cell: `start` them, or `attach` to those that run
 network: loopback   # `open` lets other machines see, and command, the graph
 paced: false        # true makes the twin wait for each command; for tests on a busy machine
 ask_person: false   # true makes the twin ask for resets, approvals and verdicts, as a real cell does
+
+arm:
+  model: ur5e            # ur3e, ur5e, ur7e, ur10e, ur12e or ur16e
+  kinematics: nominal    # or the file that ur_calibration has written for this very arm
+  address: ""            # of the robot, if forca starts its driver
+  headless: false        # true: the driver sends its program itself; needs remote control
+
+gripper:                 # a real cell's WSG-50
+  address: ""
+  port: 1000
+
+topics:                  # where the drivers are
+  joints: /joint_states
+  wrench: /force_torque_sensor_broadcaster/wrench
+  tcp_pose: /tcp_pose_broadcaster/pose
+  speed_scaling: /speed_scaling_state_broadcaster/speed_scaling
+  description: /robot_description
+  controller: /forward_position_controller  # the rest are nodes, with their topics beneath them
+  controller_manager: /controller_manager
+  status: /io_and_status_controller
+  camera: /camera/camera
+  wrist_camera: /wrist_camera/wrist_camera
 
 limits:
   force: 30.0            # N; a program can only tighten force, torque and speed
@@ -31,21 +55,34 @@ workspace:               # the box that the tool's tip stays in
   low: [0.2, -0.5, -0.005]
   high: [0.95, 0.5, 0.75]
 
-tools: {}                # changes to the files in config/tools, by name; the task says which is on
+tools: {}                # changes to the files in config/tools, by name
+mounted: gripper         # on the twin, the task says which tool is on
 
 sensor:
   includes_weight: true   # false if the driver has already taken the tool's weight out
   max_bias: 8.0           # N; a larger reading in free space is not zeroed away
   cutoff: 25.0            # Hz, of the filter on the conditioned wrench
   touch_force: 1.5        # N; contact ends again at 60% of this
+  sign: on_tool           # the wrench is what acts on the tool; or by_tool
+  separate: false         # true for a sensor other than the arm's own, which the rest describes
+  frame: ""               # the frame_id of its messages
+  rate: 500.0             # Hz, at least 100
+  position: [0.0, 0.0, 0.0]         # of that frame in `tool0`
+  quaternion: [0.0, 0.0, 0.0, 1.0]
 
 camera:                   # the colour camera's optical frame in `world`
+  parent: world
+  child: camera_color_optical_frame
+  serial: ""              # needed if forca starts two cameras
   position: [0.30, -0.52, 0.72]
   quaternion: [-0.8668, 0.27077, -0.12485, 0.39968]
   calibration_error: 0.003
   frame_rate: 2.0         # of the twin's camera on the graph
 
 wrist_camera:             # its optical frame in `tool0`; `wrist_camera: none` if there is none
+  parent: tool0
+  child: wrist_camera_color_optical_frame
+  serial: ""
   position: [0.0, -0.06, 0.043]
   quaternion: [0.0, 0.0, 0.0, 1.0]
   calibration_error: 0.003

@@ -4,12 +4,13 @@ from pathlib import Path
 
 from forca_cli.arguments import TASK_HELP, Command, whole_number
 
+ON_A_REAL_CELL = "optional on a real cell"
 EVERYTHING = ("cell", "json", "fast", "out", "model", "budget")
 
 
 def add(command: Command) -> None:
     run = command("run", "write, roll out and revise a program until the task is done", *EVERYTHING)
-    run.add_argument("task", metavar="TASK", help=TASK_HELP)
+    run.add_argument("task", nargs="?", metavar="TASK", help=f"{TASK_HELP}; {ON_A_REAL_CELL}")
     run.add_argument("--say", metavar="TEXT", help="an instruction in place of the task's own")
     run.add_argument(
         "--from-scratch", action="store_true", help="hide every kept program, routine and note"
@@ -58,7 +59,7 @@ def add(command: Command) -> None:
     execute.add_argument(
         "file", type=Path, nargs="?", metavar="FILE", help="default: the library's program"
     )
-    execute.add_argument("--task", required=True, help=TASK_HELP)
+    execute.add_argument("--task", help=f"{TASK_HELP}; {ON_A_REAL_CELL}")
     execute.add_argument(
         "--trials",
         type=whole_number(1, 100_000),
@@ -69,7 +70,7 @@ def add(command: Command) -> None:
 
     check = command("check", "check a program without moving anything", "cell", "json")
     check.add_argument("file", type=Path, metavar="FILE")
-    check.add_argument("--task", required=True, help=TASK_HELP)
+    check.add_argument("--task", help=f"{TASK_HELP}; {ON_A_REAL_CELL}")
 
     bench = command(
         "bench", "run the library's programs over many seeds, in lockstep", "cell", "json", "out"
@@ -93,6 +94,16 @@ def add(command: Command) -> None:
     bench.add_argument("--program", type=Path, metavar="FILE", help="in place of the library's")
 
     up = command("up", "start the node graph, until Ctrl-C", "cell", "out", "model")
-    up.add_argument("--task", default="drawer", help=f"{TASK_HELP} (default: drawer)")
+    up.add_argument("--task", help=f"{TASK_HELP} (default on the twin: drawer)")
+
+    stand_in = command("stand-in", "run the twin's drivers alone, for a real cell to attach to")
+    stand_in.add_argument("--cell", default="stand-in", metavar="FILE", help="default: stand-in")
+    stand_in.add_argument("--task", default="drawer", help=f"{TASK_HELP} (default: drawer)")
+    stand_in.add_argument("--seed", type=whole_number(0, 2**62), default=0, metavar="N")
+    for option, name, text in (
+        ("--set", "conditions", "fix one of the task's conditions"),
+        ("--fault", "faults", "start with a fault, such as speed_slider=0.3 or silent=[wrench]"),
+    ):
+        stand_in.add_argument(option, dest=name, action="append", metavar="KEY=VALUE", help=text)
 
     command("env", 'print what ros2 needs to find forca; use as: eval "$(forca env)"')

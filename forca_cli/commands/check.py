@@ -1,4 +1,4 @@
-"""`forca check`: the checks alone. Nothing moves, so the lockstep twin gives the scene."""
+"""`forca check`: the checks alone. The lockstep twin gives the scene, or a real cell as it stands."""
 
 from argparse import Namespace
 
@@ -12,9 +12,10 @@ def main(args: Namespace) -> int:
     setup = setup_from(args)
     job = setup.assignment.job(load_program(args.file), "user")
     cancel = cancel_on_signals()
-    with open_host(setup.model_copy(update={"fast": True}), cancel) as host:
+    with open_host(setup.model_copy(update={"fast": not setup.cell.real}), cancel) as host:
         stage = host.stage(args.seed)
-        stage.prepare()
+        if not setup.cell.real:
+            stage.prepare()
         outcome = stage.run(job, lambda phase, text: None, cancel)
     if args.json:
         print(outcome.model_dump_json(include={"status", "reason", "findings"}))

@@ -5,19 +5,25 @@ from argparse import Namespace
 from forca_cli.commands.common import cancel_on_signals, setup_from
 from forca_cli.graph import interfaces
 from forca_cli.graph.network import Domain
-from forca_cli.graph.plan import plan
+from forca_cli.graph.plan import Process, plan
 from forca_cli.graph.supervisor import Supervisor
+from forca_cli.options import standing_task
 from forca_cli.output import say
 
 
 def main(args: Namespace) -> int:
+    args.task = standing_task(args.task, args.cell)
     setup = setup_from(args)
     interfaces.activate()
-    domain, cancel = Domain(private=False), cancel_on_signals()
-    say(
-        f"starting the graph for {setup.assignment.brief.name} in ROS domain {domain.number}; Ctrl-C ends it"
-    )
-    with Supervisor(plan(setup, domain)) as supervisor:
+    domain = Domain(private=False)
+    processes, subject = plan(setup, domain), args.task or args.cell
+    say(f"starting the graph for {subject} in ROS domain {domain.number}; Ctrl-C ends it")
+    return keep_up(processes)
+
+
+def keep_up(processes: list[Process]) -> int:
+    cancel = cancel_on_signals()
+    with Supervisor(processes) as supervisor:
         while not supervisor.over.wait(0.05) and not cancel.is_set():
             pass
     if supervisor.died:

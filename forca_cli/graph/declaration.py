@@ -15,7 +15,7 @@ class Node(NamedTuple):
     sends_images: bool = False
 
 
-NODES = (
+STAND_INS = (
     Node("twin", "forca_cli.twin.arm_node:TwinNode", told=("hidden",)),
     Node(
         "twin_camera",
@@ -24,6 +24,10 @@ NODES = (
         ("hidden",),
         sends_images=True,
     ),
+)
+"""They take the place of a real cell's drivers, which `drivers.py` declares."""
+NODES = (
+    *STAND_INS,
     Node("ft_monitor", "forca_skills.nodes.ft_monitor:FtMonitorNode"),
     Node("skills", "forca_skills.nodes.skills:SkillsNode"),
     Node("gripper", "forca_skills.nodes.gripper:GripperNode", 5),

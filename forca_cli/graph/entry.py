@@ -18,11 +18,15 @@ SWITCH_SECONDS = 0.0002
 """How long another thread may keep the control loop from the interpreter."""
 
 
-def main(name: str) -> int:
+def main(name: str, *command: str) -> int:
+    """Runs the node `name`, or becomes the driver's `command`."""
     # Until the node is up it holds nothing, so it may end at once.
     signal.signal(signal.SIGINT, lambda *_: os._exit(0))
     # If whoever started the graph is killed, its nodes still wind down.
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGINT)
+
+    if command:
+        os.execvp(command[0], command)
 
     declared = next(node for node in NODES if node.name == name)
     os.nice(declared.niceness)
@@ -48,4 +52,4 @@ def main(name: str) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1]))
+    sys.exit(main(*sys.argv[1:]))

@@ -5,6 +5,7 @@ import json
 import math
 import os
 import queue
+import re
 import tempfile
 import threading
 import time
@@ -20,26 +21,32 @@ from forca_cli.graph.network import Domain, join
 from forca_cli.graph.plan import plan
 from forca_cli.graph.supervisor import Supervisor
 from forca_cli.options import Setup
+from forca_cli.output import say
 from forca_cli.twin.hidden import LOAD, SCORE
 from forca_core.errors import Halt, Rejected, cancelled
 from forca_skills import topics
 
 START_SECONDS = 120.0
 TWIN_SECONDS = 20.0
+WARNING = re.compile(r"^\[WARN\] \S+ \[forca\.\w+\]: (.*)\n", re.MULTILINE)
 
 
 @contextlib.contextmanager
-def graph_host(setup: Setup, cancel: threading.Event) -> Iterator["GraphHost"]:
+def graph_host(
+    setup: Setup, cancel: threading.Event, *, wait: bool = True
+) -> Iterator["GraphHost"]:
+    """Without `wait`, the nodes have only been started: a faulty cell may never become ready."""
     interfaces.activate(cancel)
-    domain = Domain(private=True)
-    processes = plan(setup, domain)
-    join(os.environ, setup.cell, domain)
+    domain = Domain(private=not setup.cell.real)
     with contextlib.ExitStack() as stack:
         stack.callback(domain.release)
+        processes = plan(setup, domain)
+        join(os.environ, setup.cell, domain)
         log = stack.enter_context(tempfile.TemporaryFile("a+b"))
         host = GraphHost(setup, stack.enter_context(Supervisor(processes, log)), log)
         stack.callback(host.node.close)
-        host.await_graph(cancel)
+        if wait:
+            host.await_graph(cancel)
         yield host
 
 
@@ -53,27 +60,33 @@ class GraphHost:
         self.node = GraphNode("command")
         self._remote = RemoteStage(self.node, setup.cell.timeouts, self._raise_if_down)
         self._load, self._score = self.node.service(LOAD), self.node.service(SCORE)
+        self._real = setup.cell.real
         self._agent = self.node.action(topics.RUN_TASK)
 
     def await_graph(self, cancel: threading.Event) -> None:
-        deadline = time.monotonic() + START_SECONDS
+        """Meanwhile it passes on the nodes' warnings: a real robot may be waiting for its Play."""
+        deadline, told = time.monotonic() + START_SECONDS, set[str]()
 
         def meanwhile() -> None:
             self._raise_if_down()
             if cancel.is_set():
                 raise cancelled()
+            for warning in WARNING.findall(self._output()) if self._real else ():
+                if warning not in told:
+                    told.add(warning)
+                    say(warning)
             if time.monotonic() > deadline:
                 raise Halt(
                     "fault",
                     f"The graph was not ready within {START_SECONDS:g} s.{self._last_words()}",
                 )
 
-        self.node.await_peers(
-            [*self._remote.peers, self._load, self._score, self._agent], meanwhile
-        )
+        twin = [] if self._real else [self._load, self._score]
+        self.node.await_peers([*self._remote.peers, *twin, self._agent], meanwhile)
 
     def stage(self, seed: int) -> Stage:
-        self._load.start({"seed": seed}).result(TWIN_SECONDS, self._raise_if_down)
+        if not self._real:
+            self._load.start({"seed": seed}).result(TWIN_SECONDS, self._raise_if_down)
         return self
 
     def prepare(self, cancel: threading.Event | None = None) -> View:
@@ -102,7 +115,7 @@ class GraphHost:
         return Ending(**{"status": reply["status"], "reason": reply["reason"]} | self._blame())
 
     def truth(self, bag: Path) -> dict[str, Any] | None:
-        if self.supervisor.died:
+        if self._real or self.supervisor.died:
             return None
         try:
             truth: dict[str, Any] = json.loads(
@@ -122,10 +135,9 @@ class GraphHost:
             raise Halt("fault", self._blame()["reason"])
 
     def _last_words(self) -> str:
-        self._log.seek(0)
-        lines = [
-            line
-            for line in self._log.read().decode(errors="replace").splitlines()
-            if "[INFO]" not in line
-        ]
+        lines = [line for line in self._output().splitlines() if "[INFO]" not in line]
         return "".join(f"\n{line}" for line in lines[-15:])
+
+    def _output(self) -> str:
+        self._log.seek(0)
+        return self._log.read().decode(errors="replace")

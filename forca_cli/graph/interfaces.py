@@ -20,6 +20,9 @@ from forca_core.errors import BadInput, cancelled
 from forca_skills.share import share
 
 SYSTEM_PACKAGES = {"cmake": "cmake", "make": "make", "g++": "g++"}
+STAND_INS = ("tf2_msgs", "ur_dashboard_msgs", "controller_manager_msgs")
+"""PyPI lacks these. What forca needs of each is built only into the cache, and only where the real
+one is absent, so it cannot shadow it."""
 SITE_PACKAGES = (
     Path("lib") / f"python{sys.version_info.major}.{sys.version_info.minor}" / "site-packages"
 )
@@ -31,10 +34,13 @@ def activate(cancel: threading.Event | None = None) -> None:
         raise BadInput(
             "ROS 2 is missing. Source ROS 2 Jazzy, or install forca with its dependencies."
         )
-    missing = [name for name in ("tf2_msgs", "forca_msgs") if not _installed(name)]
-    if not missing:
-        return
-    prefix = _built(missing, cancel or threading.Event())
+    # Two builds, so that a change to our own messages leaves the others as they are.
+    for group in (STAND_INS, ("forca_msgs",)):
+        if missing := [name for name in group if not _installed(name)]:
+            _use(_built(missing, cancel or threading.Event()))
+
+
+def _use(prefix: Path) -> None:
     for variable, folder in (
         ("AMENT_PREFIX_PATH", prefix),
         ("LD_LIBRARY_PATH", prefix / "lib"),
@@ -67,7 +73,7 @@ def _built(packages: list[str], cancel: threading.Event) -> Path:
     digest = hashlib.sha256(
         repr((packages, sys.version, np.__version__, _origin("rclpy"))).encode()
     )
-    for file in sorted((share() / "forca_msgs").rglob("*.*")):
+    for file in sorted(file for package in packages for file in _source(package).rglob("*.*")):
         digest.update(file.name.encode() + file.read_bytes())
     prefix = _cache() / f"msgs-{digest.hexdigest()[:16]}"
     if (prefix / "built").exists():
@@ -78,7 +84,7 @@ def _built(packages: list[str], cancel: threading.Event) -> Path:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (prefix / "built").exists():
             print(
-                "Building forca's ROS messages. This happens once, and takes a minute.",
+                f"Building {', '.join(packages)}. This happens once, and takes a minute.",
                 file=sys.stderr,
             )
             for package in packages:
@@ -104,11 +110,9 @@ def _build(package: str, prefix: Path, cancel: threading.Event) -> None:
     prefixes = os.pathsep.join(filter(None, ros))
     environment = os.environ | {"AMENT_PREFIX_PATH": prefixes, "CMAKE_PREFIX_PATH": prefixes}
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        source = (
-            share() / "forca_msgs"
-            if package == "forca_msgs"
-            else _tf2_source(Path(scratch) / "source")
-        )
+        source = _source(package)
+        if package in STAND_INS:
+            source = _as_package(source, Path(scratch) / "source")
         options = {
             "CMAKE_INSTALL_PREFIX": prefix,
             "CMAKE_INSTALL_RPATH": "$ORIGIN",
@@ -155,12 +159,18 @@ def _build(package: str, prefix: Path, cancel: threading.Event) -> None:
                 raise BadInput(f"{package} could not be built:\n{log.read_text()[-3000:]}")
 
 
-def _tf2_source(folder: Path) -> Path:
-    """PyPI has no tf2_msgs. This stand-in exists only in the cache, so it cannot shadow the real one."""
-    (folder / "msg").mkdir(parents=True)
-    (folder / "msg" / "TFMessage.msg").write_text("geometry_msgs/TransformStamped[] transforms\n")
+def _source(package: str) -> Path:
+    return (
+        share() / "config" / "interfaces" / package if package in STAND_INS else share() / package
+    )
+
+
+def _as_package(definitions: Path, folder: Path) -> Path:
+    """With the build files of `forca_msgs`, which needs no `lifecycle_msgs` itself."""
+    shutil.copytree(definitions, folder)
     for name in ("CMakeLists.txt", "package.xml"):
-        (folder / name).write_text(
-            (share() / "forca_msgs" / name).read_text().replace("forca_msgs", "tf2_msgs")
-        )
+        text = (share() / "forca_msgs" / name).read_text().replace("forca_msgs", definitions.name)
+        text = text.replace("DEPENDENCIES", "DEPENDENCIES lifecycle_msgs")
+        text = text.replace("file(GLOB", "find_package(lifecycle_msgs REQUIRED)\nfile(GLOB")
+        (folder / name).write_text(text)
     return folder

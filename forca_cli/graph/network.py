@@ -7,6 +7,8 @@ from collections.abc import MutableMapping
 
 from forca_core.config import CellConfig
 from forca_core.errors import BadInput
+from forca_skills import topics
+from forca_skills.settings import REMAPPINGS_VARIABLE
 from forca_skills.share import share
 
 PRIVATE_DOMAINS = range(40, 101)
@@ -24,7 +26,7 @@ OVERRIDING = (
 class Domain:
     """A DDS domain that no other forca uses, for as long as this object lives."""
 
-    def __init__(self, *, private: bool) -> None:
+    def __init__(self, *, private: bool, holder: str = "forca") -> None:
         """A graph for others to join takes ROS_DOMAIN_ID, where they will look for it."""
         wanted = os.environ.get("ROS_DOMAIN_ID", "").strip() or "0"
         if not private and not (wanted.isdecimal() and int(wanted) <= 232):
@@ -34,7 +36,7 @@ class Domain:
         self._lock = socket.socket(socket.AF_UNIX)
         for number in random.sample(others, len(others)) if private else [int(wanted)]:
             try:
-                self._lock.bind(f"\0forca-domain-{number}")
+                self._lock.bind(f"\0{holder}-domain-{number}")
             except OSError:
                 continue
             self.number, self.gripper_port = number, GRIPPER_PORTS + number
@@ -42,7 +44,7 @@ class Domain:
         self.release()
         taken = "every private DDS domain" if private else f"DDS domain {wanted}"
         raise BadInput(
-            f"Another forca already uses {taken}. Stop it, or set another ROS_DOMAIN_ID."
+            f"Another {holder} already uses {taken}. Stop it, or set another ROS_DOMAIN_ID."
         )
 
     def release(self) -> None:
@@ -54,6 +56,8 @@ def join(
 ) -> None:
     """Change `environment` so that a process with it joins this graph, and no other."""
     environment["ROS_DOMAIN_ID"] = str(domain.number)
+    rules = (f"{usual}:={own}" for usual, own in topics.remappings(cell).items())
+    environment[REMAPPINGS_VARIABLE] = " ".join(rules)
     if cell.network != "loopback":
         return
     profile = share() / "config" / "dds" / ("loopback-images.xml" if images else "loopback.xml")

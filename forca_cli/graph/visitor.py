@@ -21,7 +21,7 @@ def visiting(cell: str | None, name: str) -> Iterator["GraphNode"]:
     theirs = cast(
         Domain, SimpleNamespace(number=os.environ.get("ROS_DOMAIN_ID", "").strip() or "0")
     )
-    join(os.environ, load_cell(cell or "twin", "gripper"), theirs)
+    join(os.environ, load_cell(cell or "twin"), theirs)
     from forca_skills.ros.node import GraphNode  # noqa: PLC0415  It needs the built messages.
 
     with contextlib.closing(GraphNode(name)) as node:

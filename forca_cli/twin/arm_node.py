@@ -6,27 +6,40 @@ import threading
 import time
 from collections import OrderedDict
 
+import yaml
 from rclpy.serialization import serialize_message
-from std_msgs.msg import Bool, Float64
+from std_msgs.msg import Float64
 
+from forca_cli.twin import announcements
 from forca_cli.twin.gripper_port import GripperPort
-from forca_cli.twin.hidden import LOAD, SCORE, SNAPSHOTS, Snapshot, TwinSettings
+from forca_cli.twin.hidden import INJECT, LOAD, SCORE, SNAPSHOTS, Snapshot, TwinSettings
+from forca_cli.twin.outlets import Outlets
 from forca_core import vec
 from forca_core.config import PERIOD
 from forca_core.errors import Rejected
-from forca_core.kinematics import BASE, Chain
 from forca_sim.camera import snapshot
-from forca_sim.twin import Reading, Twin
+from forca_sim.faults import HEALTHY, Faults, Stream
+from forca_sim.readout import Reading
+from forca_sim.twin import Twin
 from forca_sim.world import World
 from forca_skills import frames, topics, wire
+from forca_skills.ros.driver import streaming_controller
 from forca_skills.ros.messages import Fields
 from forca_skills.ros.node import GraphNode, Reply
 from forca_skills.settings import EVENT_DEPTH
 
+STREAMS: dict[topics.Topic, Stream] = {
+    topics.JOINTS: "joints",
+    topics.RAW_WRENCH: "wrench",
+    topics.TCP_POSE: "tcp_pose",
+    topics.SPEED_SCALING: "speed_scaling",
+    **dict.fromkeys(announcements.STATUS, "status"),
+}
 LINGER_SECONDS = 0.7
 MAX_DEBT = 0.05
 """Further behind the wall clock than this, the twin gives the time up."""
 PACED_PATIENCE = 5.0
+PACED_GRACE = 0.1
 KEPT_SCORES = 100
 
 
@@ -38,26 +51,18 @@ class TwinNode(GraphNode):
         self._port = GripperPort(settings.gripper_address, self._twin.gripper)
         self._commands = self.inbox(topics.COMMANDS, raw=False)
         self._events = self.inbox(topics.EVENTS, EVENT_DEPTH)
-        self._publish = {
-            topic: self.publisher(topic)
-            for topic in (
-                topics.JOINTS,
-                topics.RAW_WRENCH,
-                topics.TCP_POSE,
-                topics.SPEED_SCALING,
-                topics.TF,
-                SNAPSHOTS,
-            )
-        }
+        self._outlets = Outlets(self, STREAMS)
+        self._publish = {t: self.publisher(t) for t in (topics.TF, topics.DESCRIPTION, SNAPSHOTS)}
         self.publisher(topics.TF_STATIC)(wire.transforms(time.time(), frames.DRIVERS_STATIC))
-        self.publisher(topics.PROGRAM_RUNNING)(serialize_message(Bool(data=True)))
-        self._full_speed = serialize_message(Float64(data=100.0))
-        self._flange, self._pose_wanted = Chain(0.0), False
+        self._pose_wanted = False
+        self._adopt(Faults(**settings.hidden.faults))
         self._frame_ticks = round(1 / settings.cell.camera.frame_rate / PERIOD)
         self._scoring: str | None = None
         self._scores: OrderedDict[str, str] = OrderedDict()
         self.serve(topics.RESET, self._reset)
         self.serve(topics.ZERO_SENSOR, lambda _: self._twin.zero_sensor())
+        self.serve(topics.SWITCH_CONTROLLER, self._switch)
+        self.serve(INJECT, self._inject)
         self.serve(LOAD, self._load)
         self.serve(SCORE, self._score)
 
@@ -80,39 +85,52 @@ class TwinNode(GraphNode):
                 if commanded := bool(command := self._commands.latest()):
                     self._twin.command(command.data)
                 reading = self._twin.step()
-                self._publish[topics.JOINTS](wire.joint_state(ns, reading.joints, reading.speeds))
-                self._publish[topics.RAW_WRENCH](wire.RAW_WRENCH.pack(ns, *reading.wrench))
+                self._stream(ns + self._clock_offset, reading)
                 self._slower_work(tick, ns, reading)
         self._port.close()
 
     def _await_command(self) -> None:
-        """Only during a rollout, whose end is the one good reason for the commands to stop."""
-        deadline = time.monotonic() + PACED_PATIENCE
-        while self._scoring and not self._commands.wait(0.02) and time.monotonic() < deadline:
+        """Long only during a rollout. Its first commands come before the event that begins it."""
+        began = time.monotonic()
+        while not self._commands.wait(0.02):
+            if time.monotonic() - began > (PACED_PATIENCE if self._scoring else PACED_GRACE):
+                return
             with self._lock:
                 self._follow_rollouts()
             if self.stopping.is_set():
                 return
 
+    def _stream(self, ns: int, reading: Reading) -> None:
+        twin, send = self._twin, self._outlets.send
+        readout, tick = twin.readout, twin.ticks
+        if readout.sends("joints", tick):
+            send(topics.JOINTS, wire.joint_state(ns, reading.joints, reading.speeds))
+        if readout.sends("wrench", tick) and readout.sampled(tick):
+            send(topics.RAW_WRENCH, wire.raw_wrench(readout.frame).pack(ns, *reading.wrench))
+        if self._pose_wanted and readout.sends("tcp_pose", tick):
+            position, rotation = twin.tcp_pose(reading.joints)
+            pose = wire.POSE_IN_BASE.pack(ns, *position, *vec.to_quaternion(rotation))
+            send(topics.TCP_POSE, pose)
+
     def _slower_work(self, tick: int, ns: int, reading: Reading) -> None:
         """Spread over the ticks, so that none is much longer than the rest."""
-        if self._pose_wanted:
-            position, rotation = self._flange.frames(reading.joints)[-1]
-            pose = (*vec.rotate(BASE, position), *vec.to_quaternion(vec.compose(BASE, rotation)))
-            self._publish[topics.TCP_POSE](wire.POSE_IN_BASE.pack(ns, *pose))
         if tick % 5 == 1:
             self._port.serve()
         elif tick % 5 == 2:
-            self._publish[topics.SPEED_SCALING](self._full_speed)
+            self._outlets.send(topics.SPEED_SCALING, self._scaling)
             self._follow_rollouts()
         elif tick % 25 == 3:
-            self._publish[topics.TF](wire.transforms(ns * 1e-9, frames.arm_links(reading.joints)))
-        elif tick % 250 == 4:
-            self._pose_wanted = self.node.count_subscribers(topics.TCP_POSE.name) > 0
+            links = frames.arm_links(reading.joints, self._settings.cell.chain)
+            self._publish[topics.TF](wire.transforms((ns + self._clock_offset) * 1e-9, links))
+        elif tick % 50 == 4:
+            self._pose_wanted = self._outlets.wanted(topics.TCP_POSE)
         if tick % self._frame_ticks == 0:
             twin = self._twin
             view = Snapshot(
-                time=ns * 1e-9, seed=twin.world.seed, state=snapshot(twin.model, twin.data)
+                time=ns * 1e-9,
+                seed=twin.world.seed,
+                state=snapshot(twin.model, twin.data),
+                faults=twin.faults,
             )
             self._publish[SNAPSHOTS](wire.text(view.model_dump_json()))
 
@@ -141,7 +159,47 @@ class TwinNode(GraphNode):
     def _load(self, request: Fields) -> None:
         world = self._world(request["seed"])
         with self._lock:
-            self._twin = Twin(world, self._twin.gripper)
+            faults, self._twin = self._twin.faults, Twin(world, self._twin.gripper)
+            self._twin.inject(faults)
+
+    def _adopt(self, faults: Faults) -> None:
+        cell, port = self._settings.cell, self._port
+        self._twin.inject(faults)
+        self._outlets.adopt(faults)
+        self._clock_offset = round(faults.clock_offset * 1e9)
+        self._scaling = serialize_message(Float64(data=100 * (faults.status.speed_scale or 0.0)))
+        for topic, data in announcements.statuses(cell, faults):
+            self._outlets.send(topic, data)
+        self._publish[topics.DESCRIPTION](wire.text(announcements.description(cell, faults)))
+        (port.unplug if faults.gripper == "unplugged" else port.plug_in)()
+
+    def _inject(self, request: Fields) -> None:
+        try:
+            changes = dict(yaml.safe_load(request["faults"]) or {})
+            turns = [float(turn) for turn in changes.pop("jog", ())]
+        except (yaml.YAMLError, TypeError, ValueError):
+            raise Rejected("Give the faults as a mapping, such as {stop: protective}.") from None
+        with self._lock:
+            faults = (HEALTHY if request["heal"] else self._twin.faults).changed(changes)
+            if turns and (len(turns) != 6 or faults.status.speed_scale):
+                raise Rejected("A jog takes six angles, and an arm that is stopped.")
+            self._adopt(faults)
+            if turns:
+                self._twin.jog(turns)
+
+    def _switch(self, request: Fields) -> None:
+        if request["activate_controllers"] != [streaming_controller(self._settings.cell)]:
+            raise Rejected("The twin can activate only the streaming controller.")
+        with self._lock:
+            faults = self._twin.faults
+            if faults.controller == "broken" or not faults.status.program_running:
+                raise Rejected("The controller failed to activate.")
+            if (
+                not faults.listening
+                and announcements.RIVAL not in request["deactivate_controllers"]
+            ):
+                raise Rejected(f"{announcements.RIVAL} already claims the joints.")
+            self._adopt(faults.changed({"controller": "active"}))
 
     def _score(self, request: Fields) -> Reply:
         with self._lock:

@@ -1,8 +1,10 @@
 """The twin's cameras, in the place of realsense2_camera. Rendering is dear, so it has its own process."""
 
 from forca_cli.twin.hidden import SNAPSHOTS, Snapshot, TwinSettings
+from forca_cli.twin.outlets import Outlets
 from forca_core.config import CameraName
 from forca_sim.camera import INTRINSICS, Camera
+from forca_sim.faults import Faults, Stream
 from forca_sim.world import World
 from forca_skills import topics, wire
 from forca_skills.ros.node import GraphNode
@@ -18,12 +20,11 @@ class TwinCameraNode(GraphNode):
         self._names: list[CameraName] = (
             ["fixed", "wrist"] if settings.cell.wrist_camera else ["fixed"]
         )
-        self._publish = {
-            topic: self.publisher(topic)
-            for name in self._names
-            for topic in topics.CAMERAS[name][:3]
-        }
-        self._depth_info = self.publisher(topics.DEPTH_INFO)
+        streams: dict[topics.Topic, Stream] = {topics.DEPTH_INFO: "fixed"}
+        streams |= {topic: name for name in self._names for topic in topics.CAMERAS[name][:3]}
+        self._outlets = Outlets(self, streams)
+        self._outlets.adopt(Faults(**settings.hidden.faults))
+        self._stamps: dict[CameraName, float] = {}
 
     def run(self) -> None:
         while not self.stopping.is_set():
@@ -41,13 +42,20 @@ class TwinCameraNode(GraphNode):
             self._camera.close()
             self._seed = view.seed
             self._camera = self._open()
+        faults, send = view.faults, self._outlets.send
+        self._outlets.adopt(faults)
+        self._camera.misplace(faults)
         for name in self._names:
             colors, depths, infos, *_ = topics.CAMERAS[name]
-            if name == "wrist" and not self.node.count_subscribers(colors.name):
+            if name == "wrist" and not self._outlets.wanted(colors):
                 continue
+            if name not in faults.frozen or name not in self._stamps:
+                self._stamps[name] = view.time + faults.camera_clock_offset
+            stamp = self._stamps[name]
             color, depth = self._camera.color_and_depth(view.state, name)
-            self._publish[infos](info := wire.camera_info(view.time, depth.shape, INTRINSICS, name))
-            if name == "fixed":
-                self._depth_info(info)
-            self._publish[colors](wire.image(view.time, color, name))
-            self._publish[depths](wire.image(view.time, depth, name))
+            send(infos, info := wire.camera_info(stamp, depth.shape, INTRINSICS, name))
+            send(colors, wire.image(stamp, color, name))
+            if name not in faults.unaligned:
+                send(depths, wire.image(stamp, depth, name))
+                if name == "fixed":
+                    send(topics.DEPTH_INFO, info)

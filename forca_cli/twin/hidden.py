@@ -1,12 +1,17 @@
 """What only the twin is told, and how the user's command reaches it."""
 
+from typing import Any
+
 from forca_cli.files import Condition
 from forca_core.config import Strict
+from forca_sim.faults import Faults
 from forca_skills.settings import Settings
 from forca_skills.topics import Endpoint, Topic
 
 LOAD = Endpoint("/twin/load", "forca_msgs/srv/LoadTwin")
 SCORE = Endpoint("/twin/score", "forca_msgs/srv/ScoreTwin")
+INJECT = Endpoint("/twin/inject", "forca_msgs/srv/InjectFaults")
+"""`faults` is YAML text for `forca_sim.faults.Faults`. `jog: [six angles]` moves a stopped arm."""
 SNAPSHOTS = Topic("/twin/snapshots", "std_msgs/msg/String", "stream")
 
 
@@ -14,6 +19,8 @@ class Hidden(Strict):
     scene: str
     conditions: dict[str, Condition]
     seed: int
+    faults: dict[str, Any] = {}
+    """Fields of `forca_sim.faults.Faults`, with which the twin starts."""
 
 
 class TwinSettings(Settings):
@@ -26,3 +33,4 @@ class Snapshot(Strict):
     time: float
     seed: int
     state: list[float]
+    faults: Faults

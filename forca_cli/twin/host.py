@@ -22,8 +22,9 @@ class LockstepHost:
 
     def stage(self, seed: int) -> Stage:
         self.close()
-        config, hidden = self._setup.cell, self._setup.hidden
+        config, hidden = self._setup.cell, self._setup.twin
         self.cell = LockstepCell(World(config, hidden.scene, hidden.conditions, seed))
+        self.cell.inject(**hidden.faults)
         self._runner = Runner(
             self.cell, config, TerminalPerson(config.timeouts.person), self._runner
         )
@@ -32,7 +33,7 @@ class LockstepHost:
     def run_agent(self, report: Report, cancel: threading.Event) -> Ending:
         setup = self._setup
         assert setup.folder
-        stage = self.stage(setup.hidden.seed)
+        stage = self.stage(setup.seed)
         return carry_out(setup.assignment, setup.cell, stage, setup.folder, cancel, report)
 
     def truth(self, bag: Path) -> dict[str, Any] | None:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from forca_agent.recording.writer import BagWriter
+from forca_core.agreement import pose_disagreement
 from forca_core.config import PERIOD, CameraName
 from forca_core.control.controller import Controller, SkillGoal
 from forca_core.errors import Halt, Rejected
@@ -25,12 +26,14 @@ from forca_core.goals import (
     Touch,
     Travel,
 )
-from forca_core.monitor import SETTLE_SECONDS, Monitor
+from forca_core.monitor import SETTLE_SECONDS, Monitor, describe_zero, silence
 from forca_core.pose import Array
+from forca_core.robot_status import UNHEARD
 from forca_core.state import Event, Joints, State
 from forca_core.vision.observation import Frame, Observation
 from forca_core.vision.perceiver import Perceiver, camera_pose
 from forca_sim.camera import INTRINSICS, Camera, snapshot
+from forca_sim.readout import Reading
 from forca_sim.twin import Twin
 from forca_sim.world import World
 from forca_skills import frames, images, topics, wire
@@ -58,16 +61,28 @@ class LockstepCell:
         self.twin.gripper.connect()
         wire.typestore()  # Part of start-up, not of the first rollout.
         self._bag: BagWriter | None = None
-        self._unwritten: list[tuple[int, Joints, Joints, State, Joints | None]] = []
+        self._unwritten: list[tuple[int, Reading, State, Joints | None]] = []
         self._folder = Path()
         self._interrupt: Halt | None = None
         self._ticks = self._served = self._servo_ticks = self._head_start = self._finger_updates = 0
         self._pictured = -PICTURE_GAP
         self._state = self._monitor.state
+        self._tare = ""
         self.truths: dict[Path, dict[str, Any]] = {}
 
     def close(self) -> None:
         self._camera.close()
+
+    def inject(self, **changes: Any) -> None:
+        """Change these fields of the twin's `forca_sim.faults.Faults`, from the next tick on."""
+        faults = self.twin.faults.changed(changes)
+        self.twin.inject(faults)
+        self._camera.misplace(faults)
+        unheard = faults.silent & {"status", "speed_scaling"}
+        self._monitor.hear(UNHEARD if unheard else faults.status)
+
+    def clear_fault(self) -> None:
+        self._controller.clear_fault()
 
     def reset(self) -> None:
         self.twin.reset()
@@ -86,7 +101,14 @@ class LockstepCell:
 
     def begin(self, time_limit: float) -> None:
         self._interrupt = None
-        self._controller.engage(self._state, time_limit)
+        state = self._state
+        if self._config.real and not state.problem:
+            tcp = self.twin.tcp_pose(state.joints)
+            if reason := pose_disagreement(self._config.chain, state.joints, tcp):
+                raise Halt("fault", reason)
+        self._controller.engage(state, time_limit)
+        if self._tare:
+            self.log("zero", self._tare)
         self._ticks, self._served = self.twin.ticks, 0
         self.twin.begin_scoring()
 
@@ -127,6 +149,10 @@ class LockstepCell:
     def observe(self, camera: CameraName = "fixed") -> Observation:
         now, joints = self._state.time, self._state.joints
         camera_pose(self._config, camera, joints)  # Refuses a camera that is not there.
+        faults = self.twin.faults
+        if camera in faults.silent | faults.frozen | faults.unaligned:
+            feed = topics.CAMERAS[camera]
+            raise Halt("fault", f"No new frame on {feed.color.name} and {feed.depth.name}.")
         color, depth = self._camera.color_and_depth(
             snapshot(self.twin.model, self.twin.data), camera
         )
@@ -197,8 +223,11 @@ class LockstepCell:
     def zero(self, *, known_free: bool = False) -> None:
         self.wait(SETTLE_SECONDS)
         self._monitor.start_sampling()
-        self._run_while(lambda: not self._monitor.sampled)
-        self._monitor.zero(known_free=known_free)
+        until = self._state.time + 2 * self._config.timeouts.runner
+        self._run_while(lambda: not self._monitor.sampled and self._state.time < until)
+        self._tare = describe_zero(self._monitor.zero(known_free=known_free))
+        if self._controller.engaged:
+            self.log("zero", self._tare)
 
     def tighten(self, limits: Tighten) -> None:
         self._run(CALL)
@@ -233,34 +262,44 @@ class LockstepCell:
 
     def _tick(self) -> None:
         twin = self.twin
-        joints, speeds, wrench = twin.step()
+        reading, readout = twin.step(), twin.readout
         ticks = twin.ticks
-        state = self._state = self._monitor.step(
-            ticks * PERIOD, joints, speeds, wrench, wire.SENSOR_FRAME
-        )
+        if not readout.plain and (
+            problem := silence(
+                joints=readout.sends("joints", ticks), wrench=readout.sends("wrench", ticks)
+            )
+        ):
+            state = self._monitor.invalid(ticks * PERIOD, problem)
+        else:
+            state = self._monitor.step(ticks * PERIOD, *reading, readout.frame)
+        self._state = state
         if command := self._controller.step(state):
             twin.command(command)
             self._served += 1
         if ticks % GRIPPER_EVERY == 0:
             self._talk_to_gripper()
         if self._bag:
-            self._unwritten.append((ticks, speeds, wrench, state, command))
+            self._unwritten.append((ticks, reading, state, command))
             if len(self._unwritten) == BATCH:
                 self._write_ticks(self._bag)
         if self._monitor.events or self._controller.events:
             self._pass_on_events()
 
     def _write_ticks(self, bag: BagWriter) -> None:
-        for ticks, speeds, wrench, state, command in self._unwritten:
+        raw_wrench, chain = wire.raw_wrench(self.twin.readout.frame), self._config.chain
+        for ticks, (joints, speeds, wrench), state, command in self._unwritten:
             ns = ticks * 2_000_000
-            bag.write(topics.JOINTS, ns, wire.joint_state(ns, state.joints, speeds))
-            bag.write(topics.RAW_WRENCH, ns, wire.RAW_WRENCH.pack(ns, *wrench))
+            if not (state.problem and state.problem.silence):
+                bag.write(topics.JOINTS, ns, wire.joint_state(ns, joints, speeds))
+                bag.write(topics.RAW_WRENCH, ns, raw_wrench.pack(ns, *wrench))
             bag.state(ns, state)
             if command:
                 bag.write(topics.COMMANDS, ns, wire.command(command))
             if ticks % TF_EVERY == 0:
                 bag.write(
-                    topics.TF, ns, wire.transforms(state.time, frames.arm_links(state.joints))
+                    topics.TF,
+                    ns,
+                    wire.transforms(state.time, frames.arm_links(state.joints, chain)),
                 )
         self._unwritten.clear()
 
@@ -270,6 +309,9 @@ class LockstepCell:
             device.receive(data)
         if data := device.transmit():
             driver.receive(data)
+        driver.watch(self._state.time, self._config.timeouts.sensor)
+        if driver.fault and self._controller.engaged and not self._controller.halt:
+            self._controller.stop(driver.fault)
         if driver.updates != self._finger_updates:
             self._finger_updates = driver.updates
             self._record(topics.FINGERS, wire.fingers(self._state.time, driver.grasp))

@@ -29,6 +29,8 @@ class Arm:
         self._chain = config.chain
         self._config = config
         self._lag_sums = (NOMINAL_LAG * LAG_PRIOR, LAG_PRIOR)
+        self.scale = 1.0
+        """The robot's speed scaling. Velocities are in its slowed time, so a path stays the same."""
         self.seat(joints)
 
     def seat(self, joints: Joints) -> None:
@@ -52,7 +54,7 @@ class Arm:
 
     def learn_lag(self, state: State) -> None:
         """Only steady, free motion counts: a jolt of the command would pass for a short lag."""
-        if self._swept or state.in_contact:
+        if self._swept or state.in_contact or self.scale < 1:
             return
         if math.dist(self.linear, state.velocity) >= STEADY * vec.norm(self.linear):
             return
@@ -72,9 +74,10 @@ class Arm:
         fastest = max(max(speeds), -min(speeds))
         if fastest > (most := self._config.limits.joint_speed):
             linear, angular = vec.scale(linear, most / fastest), vec.scale(angular, most / fastest)
-        time = PERIOD * most / max(most, fastest)
+        period = PERIOD * self.scale
+        time = period * most / max(most, fastest)
         joints = tuple([q + time * speed for q, speed in zip(self.joints, speeds, strict=True)])
-        position, rotation = self._ahead(linear, angular, PERIOD)
+        position, rotation = self._ahead(linear, angular, period)
         self._swept += time * fastest
         if self._swept > LINEAR_RANGE:
             joints = self._correct(joints, position, rotation)

@@ -4,7 +4,9 @@ import math
 
 from forca_core.config import CellConfig
 from forca_core.control.arm import Arm
+from forca_core.control.exemption import Exemption
 from forca_core.control.guard import Guard, Relief
+from forca_core.control.slider import Slider
 from forca_core.errors import Halt, Overload, Rejected
 from forca_core.goals import Load, Move, Probe, Servo, Setpoint, Strike, Travel
 from forca_core.load import without_weight
@@ -15,12 +17,14 @@ from forca_core.skills.probe import ProbeSkill
 from forca_core.skills.servo import ServoSkill
 from forca_core.skills.strike import StrikeSkill
 from forca_core.skills.travel import TravelSkill
-from forca_core.state import Event, Joints, State
+from forca_core.state import Event, Joints, Problem, State
 from forca_core.vec import ZERO
 
 SkillGoal = Move | Travel | Probe | Strike | Servo
 SETTLE_TICKS = 40
 SEATED_RAD = 0.003
+SHADOW_RAD = 0.0005
+CLOCK_SLACK = 0.01
 
 
 class Controller:
@@ -44,8 +48,10 @@ class Controller:
         self._yielding = False
         self._load = Load()
         self._fault: Halt | None = None
-        self._time = self._started = self._time_limit = 0.0
-        self._valid_at = 0.0
+        self._holding = self._cut_off = False
+        self._shadow: Joints | None = None
+        self._slider = Slider(self._report)
+        self._time = self._elapsed = self._time_limit = self._valid_at = 0.0
         self._still_ticks = SETTLE_TICKS
 
     @property
@@ -65,8 +71,10 @@ class Controller:
         self.guard.restore()
         self.rig.stiffness, self._load = None, Load()
         self.engaged, self.halt = True, None
-        self._time = self._started = self._valid_at = state.time
-        self._time_limit = time_limit
+        self._holding = self._cut_off = False
+        self._slider = Slider(self._report, state.speed_scale)
+        self._time = self._valid_at = state.time
+        self._elapsed, self._time_limit = 0.0, time_limit
 
     def release(self) -> None:
         self.engaged = False
@@ -75,6 +83,7 @@ class Controller:
         self.arm.advance(ZERO, ZERO)
 
     def clear_fault(self) -> None:
+        """This allows the next `engage`. It never lets the halted rollout command again."""
         self._fault = None
 
     def heed(self, obstacles: Array | None, load: Load) -> None:
@@ -118,48 +127,100 @@ class Controller:
     def stop(self, halt: Halt) -> None:
         self.skill = None
         if halt.status == "fault":
-            self._fault = self._fault or halt
+            self._fault, self._holding, self._relief = self._fault or halt, True, None
             self.arm.advance(ZERO, ZERO)
             self._still_ticks = SETTLE_TICKS
         if not halt.relieve:
             self._relief = None
-        elif not self.halt:
+        elif not (self.halt or self._holding):
             self._relief, self._yielding = Relief(self._config.tool.length), False
         if not self.halt:
             self.halt = halt
             self._report(halt.status, halt.reason)
 
-    def step(self, state: State, *, paused: bool = False) -> Joints | None:
-        """The command for this state, if any. While `paused` the arm brakes and the skill waits."""
-        if not self.engaged:
-            return None
-        arm, timeouts = self.arm, self._config.timeouts
-        self._time = state.time
-        unseen = state.time - self._valid_at
+    def step(self, state: State, *, paused: bool = False, waited: float = 0.0) -> Joints | None:
+        """The command for this state, if any.
+
+        While `paused` the arm brakes and the skill waits. `waited` is how long this state was in
+        coming, on the wall clock: a late one still bears the stamp that it should have had.
+        """
+        if self.engaged and not self._holding:
+            self._time = state.time
+            try:
+                if self._trusts(state, waited):
+                    self._drive(state, paused)
+            except Halt as halt:
+                self._halt_at(state, halt)
+            if not (self._holding or state.problem):
+                self._still_ticks = 0 if self.arm.moving else self._still_ticks + 1
+                self._shadow = None
+                return self.arm.joints
+        return self._shadowing(state)
+
+    def _trusts(self, state: State, waited: float) -> bool:
+        """A silence stops the arm. On the twin a short one passes; a real arm does not go on."""
+        timeouts, problem = self._config.timeouts, state.problem
+        unseen = max(state.time - self._valid_at, waited)
         if unseen > timeouts.pause:
-            arm.advance(ZERO, ZERO)  # With no commands the arm has stopped: start again from rest.
-        if state.problem:
-            if unseen > timeouts.sensor or not state.problem.name.endswith("SILENT"):
-                self.stop(Halt("fault", state.problem.describe()))
-            return None
+            self._cut_off = self._cut_off or (self._config.real and self.busy)
+            self.arm.advance(ZERO, ZERO)  # With no commands the arm has stopped.
+        if problem and (not problem.silence or self._cut_off or unseen > timeouts.sensor):
+            self.stop(Halt("fault", self._explain(problem, unseen)))
+        elif self._cut_off:
+            reason = (
+                f"No state reached the skills for {unseen * 1e3:.0f} ms, so the arm stopped. "
+                "The driver, ft_monitor or the skills node stalled: is the machine overloaded?"
+            )
+            self.stop(Halt("fault", reason))
+        elif not problem and state.time < self._valid_at - CLOCK_SLACK:
+            # Every timeout counts on this clock.
+            back = self._valid_at - state.time
+            self.stop(Halt("fault", f"The driver's stamps jumped back by {back:.3g} s."))
+        if problem or self._holding:
+            return False
+        self._elapsed += (state.time - self._valid_at) * state.speed_scale
         self._valid_at = state.time
-        if self._fault:
-            return None
-        try:
-            if self.halt:
-                self._come_to_rest(state)
-            else:
-                self._work(state, paused)
-        except Halt as halt:
-            self._halt_at(state, halt)
-        self._still_ticks = 0 if arm.moving else self._still_ticks + 1
-        return None if self._fault else arm.joints
+        return True
+
+    def _explain(self, problem: Problem, unseen: float) -> str:
+        if not problem.silence:
+            return problem.describe()
+        names = self._config.topics
+        topic = names.wrench if problem == Problem.WRENCH_SILENT else names.joints
+        return f"{problem.describe()} The last message on {topic} is {unseen * 1e3:.0f} ms old."
+
+    def _shadowing(self, state: State) -> Joints | None:
+        """While the robot follows nothing, its target is kept where the arm is.
+
+        The driver repeats the last command for ever, and the robot would leap to it on resuming.
+        """
+        if not (state.problem.robot_stopped or not (state.problem or state.speed_scale)):
+            self._shadow = None
+        elif self._shadow is None or math.dist(state.joints, self._shadow) > SHADOW_RAD:
+            self._shadow = state.joints
+            return state.joints
+        return None
+
+    def _drive(self, state: State, paused: bool) -> None:
+        if not self._slider.follow(state, self.arm):
+            self._relief = None  # A robot that stands cannot yield.
+            self._check(state)
+        elif self.halt:
+            self._come_to_rest(state)
+        else:
+            self._work(state, paused)
+
+    def _check(self, state: State) -> Exemption | None:
+        exemption = self.skill.exemption if isinstance(self.skill, StrikeSkill) else None
+        if not self.halt:
+            self.guard.check(state, self.arm, exemption)
+        if isinstance(self.skill, ServoSkill | StrikeSkill):
+            self._slider.require_full_speed()
+        return exemption
 
     def _work(self, state: State, paused: bool) -> None:
-        arm = self.arm
-        exemption = self.skill.exemption if isinstance(self.skill, StrikeSkill) else None
-        self.guard.check(state, arm, exemption)
-        if state.time - self._started > self._time_limit:
+        arm, exemption = self.arm, self._check(state)
+        if self._elapsed > self._time_limit:
             raise out_of_time(self._time_limit)
         arm.learn_lag(state)
         if self.skill and not paused:
@@ -171,7 +232,7 @@ class Controller:
         arm.advance(*self.guard.brake(arm))
 
     def _halt_at(self, state: State, halt: Halt) -> None:
-        if self.halt:
+        if self.halt and halt.status != "fault":
             self._relief = None  # Not even yielding is possible here.
             self.arm.advance(ZERO, ZERO)
             return

@@ -7,6 +7,8 @@ geometry_msgs/Wrench wrench
 geometry_msgs/Vector3 unfiltered_force
 # When the driver sent this wrench, in seconds on the wall clock.
 float64 sensed_at
+# The robot's speed scaling, from 0 to 1.
+float64 speed_scale
 bool in_contact
 # Not 0: do not act on this state. The values are those of forca_core.state.Problem.
 uint8 problem

@@ -16,13 +16,16 @@ from forca_core.control.controller import Controller, SkillGoal
 from forca_core.errors import STOPPED_BY_PERSON, Halt, Rejected, cancelled, shutting_down
 from forca_core.goals import Load, Move, Probe, Servo, Strike, Tighten, Timing, Travel
 from forca_core.skills.servo import ServoSkill
-from forca_core.state import Problem, State
+from forca_core.state import Event, Problem, State
 from forca_skills import topics, wire
+from forca_skills.ros.driver import Agreement, Controllers
 from forca_skills.ros.messages import Fields
 from forca_skills.ros.node import Goal, GraphNode, Reply
 from forca_skills.settings import HEARTBEAT_SECONDS, Settings
 
 FEEDBACK_SECONDS = 0.1
+SWITCH_SECONDS = 1.0
+MONITOR_SILENT = "ft_monitor sends no state: it is dead or frozen."
 CATCH_UP = 4
 """After a longer stall, old states are dropped: serving them all would make the arm jump."""
 
@@ -51,7 +54,12 @@ class Stopwatch:
 class SkillsNode(GraphNode):
     def __init__(self, settings: Settings) -> None:
         super().__init__("skills")
-        self._timeouts = settings.cell.timeouts
+        cell = settings.cell
+        self._timeouts, self._real = cell.timeouts, cell.real
+        self._controllers = Controllers(self, cell)
+        self._agreement = Agreement(self, cell) if cell.real else None
+        self._switch_at = math.inf if cell.real and cell.drivers == "start" else 0.0
+        """When to activate the streaming controller: only until the robot has once been ready."""
         self._controller, self._lock = Controller(settings.cell), threading.RLock()
         self._state: State | None = None
         self._state_heard = self._runner_heard = 0.0
@@ -83,8 +91,9 @@ class SkillsNode(GraphNode):
             topics.TIGHTEN, lambda request: self._controller.guard.tighten(Tighten(**request))
         )
         self.serve(topics.SET_OBSTACLES, self._set_obstacles)
-        self.serve(topics.STOP, lambda _: self._halt(Halt("stopped", STOPPED_BY_PERSON)))
-        self.serve(topics.CLEAR_FAULT, lambda _: self._controller.clear_fault())
+        self.serve(topics.STOP, self._stop)
+        self.serve(topics.VERIFY, lambda _: self._verify())
+        self.serve(topics.CLEAR_FAULT, self._clear_fault)
 
     def run(self) -> None:
         controller, until = self._controller, math.inf
@@ -97,41 +106,57 @@ class SkillsNode(GraphNode):
                 if until == math.inf and self.stopping.is_set():
                     until = time.monotonic() + 0.5
                     self._halt(shutting_down())
+                now = time.monotonic()
                 for data in waiting if len(waiting) <= CATCH_UP else waiting[-1:]:
-                    self._tick(*wire.read_tool_state(data))
-                if waiting:
-                    self._state_heard = time.monotonic()
-                elif time.monotonic() - self._state_heard > self._timeouts.sensor:
-                    self._halt(Halt("fault", "ft_monitor sends no state: it is dead or frozen."))
+                    self._tick(*wire.read_tool_state(data), now - self._state_heard)
+                    self._state_heard = now
+                if now - self._state_heard > self._timeouts.sensor:
+                    self._halt(Halt("fault", MONITOR_SILENT))
                 self._report()
         with self._lock:
             controller.release()
             self._report()
 
-    def _tick(self, state: State, sensed_at: float) -> None:
+    def _tick(self, state: State, sensed_at: float, waited: float) -> None:
         controller = self._controller
         self._state = state
-        if not controller.engaged:
-            return
+        if self._switch_at < math.inf:
+            self._take_over(state.problem)
         if isinstance(controller.skill, ServoSkill) and (data := self._setpoints.latest()):
             try:
                 controller.follow(wire.read_setpoint(data))
             except ValidationError:
                 controller.stop(Halt("stopped", "A setpoint holds NaN or infinity.", relieve=True))
-        if command := controller.step(state, paused=self._runner_late(state.time)):
+        paused = controller.engaged and self._runner_late(state.time)
+        if command := controller.step(state, paused=paused, waited=waited):
             self._command(wire.command(command))
-            self._stopwatch.served(state.time, sensed_at)
+            if controller.engaged:
+                self._stopwatch.served(state.time, sensed_at)
+
+    def _take_over(self, problem: Problem) -> None:
+        """Not at once: as its program starts, the driver is switching controllers itself."""
+        now = time.monotonic()
+        if not problem:
+            self._switch_at = math.inf
+        elif problem != Problem.CONTROLLER_INACTIVE or not self._switch_at:
+            self._switch_at = now + SWITCH_SECONDS
+        elif now > self._switch_at:
+            self._switch_at = now + SWITCH_SECONDS
+            self._controllers.activate()
 
     def _runner_late(self, now: float) -> bool:
         if not self._needs_runner or now - self._runner_heard < HEARTBEAT_SECONDS:
             return False
         if self._heartbeats.latest():
             self._runner_heard = now
-        elif now - self._runner_heard > self._timeouts.runner:
+        silent = now - self._runner_heard
+        late = silent > self._timeouts.pause + HEARTBEAT_SECONDS
+        # A real arm that has braked for this does not go on by itself.
+        if silent > self._timeouts.runner or (late and self._real and self._controller.skill):
             self._controller.stop(
                 Halt("fault", "The runner's heartbeat stopped: it is dead or frozen.")
             )
-        return now - self._runner_heard > self._timeouts.pause + HEARTBEAT_SECONDS
+        return late
 
     def _report(self) -> None:
         controller = self._controller
@@ -148,12 +173,35 @@ class SkillsNode(GraphNode):
             if self._controller.engaged:
                 self._controller.stop(halt)
 
+    def _stop(self, _: Fields) -> None:
+        with self._lock:
+            first = self._controller.engaged and not self._controller.halt
+            self._halt(Halt("stopped", STOPPED_BY_PERSON))
+            now = self._state.time if self._state else time.time()
+        if not first:  # No rollout reports this one, and it must still end the run.
+            self._publish_halt(wire.event(Event(now, "stopped", STOPPED_BY_PERSON)))
+
+    def _clear_fault(self, _: Fields) -> None:
+        self._controller.clear_fault()
+        if self._state and self._state.problem == Problem.CONTROLLER_INACTIVE:
+            reply = self._controllers.activate().wait(self._timeouts.runner)
+            if not reply["ok"]:
+                raise Halt("fault", f"The streaming controller stays inactive: {reply['message']}")
+
+    def _verify(self) -> None:
+        if (state := self._fresh_state()).problem:
+            raise Halt("fault", state.problem.describe())
+        if self._agreement:
+            self._agreement.verify(state.joints)
+
     def _fresh_state(self) -> State:
         if self._state is None or time.monotonic() - self._state_heard > self._timeouts.sensor:
-            raise Halt("fault", Problem.WRENCH_SILENT.describe())
+            raise Halt("fault", MONITOR_SILENT)
         return self._state
 
     def _engage(self, time_limit: float, *, runner: bool) -> None:
+        if self._agreement and not self._controller.busy:
+            self._verify()
         with self._lock:
             if self.stopping.is_set():
                 raise shutting_down()

@@ -28,7 +28,7 @@ from forca_core.goals import (
     Touch,
     Travel,
 )
-from forca_core.monitor import SETTLE_SECONDS
+from forca_core.monitor import SETTLE_SECONDS, describe_zero
 from forca_core.pose import Array
 from forca_core.state import Event, State
 from forca_core.vision.observation import Frame, Observation
@@ -66,8 +66,9 @@ class GraphCell:
             endpoint: node.service(endpoint)
             for endpoint in (
                 topics.RESET, topics.ZERO, topics.OBSERVE, topics.SET_OBSTACLES,
-                topics.ENGAGE, topics.RELEASE, topics.TIGHTEN, topics.RECORD,
+                topics.ENGAGE, topics.RELEASE, topics.TIGHTEN, topics.RECORD, topics.VERIFY,
             )
+            if not (config.real and endpoint == topics.RESET)
         }  # fmt: skip
         self._state: State | None = None
         self._state_heard = 0.0
@@ -76,7 +77,7 @@ class GraphCell:
         self._engaged = threading.Event()
         self._servo: Call | None = None
         self._period = self._due = 0.0
-        self._load = Load()
+        self._load, self._tare = Load(), ""
         node.listen(topics.HALTS, self._hear_halt)
         threading.Thread(
             target=self._beat, args=[node.publisher(topics.HEARTBEAT)], daemon=True
@@ -94,7 +95,8 @@ class GraphCell:
         return True
 
     def reset(self) -> None:
-        self._ask(topics.RESET)
+        """On a real cell a person has done the resetting."""
+        self._ask(topics.VERIFY if self._config.real else topics.RESET)
         self._load = Load()
         try:
             self.zero(known_free=True)
@@ -112,6 +114,8 @@ class GraphCell:
         except Halt:
             self._engaged.clear()
             raise
+        if self._tare:
+            self.log("zero", self._tare)
 
     def interrupt(self, halt: Halt) -> None:
         if self._engaged.is_set():
@@ -226,7 +230,9 @@ class GraphCell:
 
     def zero(self, *, known_free: bool = False) -> None:
         self.wait(SETTLE_SECONDS)
-        self._ask(topics.ZERO, known_free=known_free)
+        self._tare = describe_zero(self._ask(topics.ZERO, known_free=known_free)["bias"])
+        if self._engaged.is_set():
+            self.log("zero", self._tare)
 
     def tighten(self, limits: Tighten) -> None:
         self._ask(topics.TIGHTEN, **limits.model_dump())

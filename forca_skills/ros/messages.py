@@ -23,6 +23,8 @@ def interface(type_name: str) -> Any:
 def fill(message: Any, fields: Mapping[str, Any]) -> Any:
     if hasattr(message, "success") and "status" in fields:  # std_srvs/Trigger
         fields = {"success": fields["status"] == "completed", "message": fields["reason"]}
+    if hasattr(message, "ok") and "status" in fields:  # SwitchController
+        fields = {"ok": fields["status"] == "completed", "message": fields["reason"]}
     for name, value in fields.items():
         blank = getattr(message, name)
         if isinstance(blank, _GEOMETRY):

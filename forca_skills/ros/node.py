@@ -1,6 +1,7 @@
 """One process's place in the graph."""
 
 import contextlib
+import os
 import threading
 import traceback
 from collections.abc import Callable, Iterable, Mapping
@@ -19,6 +20,7 @@ from forca_core.errors import Halt
 from forca_skills.ros.calls import FEEDBACK_QOS, Action, Service
 from forca_skills.ros.inbox import Inbox
 from forca_skills.ros.messages import Fields, attempt, fill, interface, read
+from forca_skills.settings import REMAPPINGS_VARIABLE
 from forca_skills.topics import Endpoint, Topic
 
 Reply = Mapping[str, Any] | None
@@ -44,7 +46,9 @@ class GraphNode:
     """Slow things run on an executor's thread, and each request on its own; `run` has the main one."""
 
     def __init__(self, name: str, namespace: str = "forca") -> None:
-        rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+        rules = os.environ.get(REMAPPINGS_VARIABLE, "").split()
+        arguments = ["--ros-args", *(word for rule in rules for word in ("-r", rule))]
+        rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
         self.node = Node(name, namespace=namespace, start_parameter_services=False)
         self.log = self.node.get_logger()
         self.stopping = threading.Event()
@@ -72,18 +76,22 @@ class GraphNode:
         self.node.destroy_node()
         rclpy.shutdown()
 
+    def resolve(self, topic: Topic) -> str:
+        """Its name in this cell."""
+        return str(self.node.resolve_topic_name(topic.name))
+
     def publisher(self, topic: Topic, depth: int = RELIABLE_DEPTH) -> Callable[[bytes], None]:
         publish: Callable[[bytes], None] = self.node.create_publisher(
-            interface(topic.type), topic.name, _qos(topic, depth, writing=True)
+            interface(topic.type), topic.name, qos(topic, depth, writing=True)
         ).handle.publish_raw
         return publish
 
     def inbox(self, topic: Topic, depth: int = 1, *, raw: bool = True) -> Inbox:
-        return Inbox(self.node, interface(topic.type), topic.name, _qos(topic, depth), raw=raw)
+        return Inbox(self.node, interface(topic.type), topic.name, qos(topic, depth), raw=raw)
 
     def listen(self, topic: Topic, hear: Callable[[bytes], None]) -> None:
         self.node.create_subscription(
-            interface(topic.type), topic.name, hear, _qos(topic, RELIABLE_DEPTH), raw=True
+            interface(topic.type), topic.name, hear, qos(topic, RELIABLE_DEPTH), raw=True
         )
         self._executor.wake()
 
@@ -172,7 +180,7 @@ class GraphNode:
             self.stopping.set()
 
 
-def _qos(topic: Topic, depth: int, *, writing: bool = False) -> QoSProfile:
+def qos(topic: Topic, depth: int, *, writing: bool = False) -> QoSProfile:
     """Readers of streams are best effort, so that they match any driver's writer."""
     match topic.delivery:
         case "driver" if writing:

@@ -1,0 +1,99 @@
+"""A real cell's graph, attached to the twin's stand-ins, with a person who agrees to everything."""
+
+import contextlib
+import itertools
+import json
+import os
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+from forca_agent.jobs import Job, Outcome
+from forca_cli.files import load_task
+from forca_cli.graph import interfaces
+from forca_cli.graph.host import GraphHost, graph_host
+from forca_cli.graph.network import Domain
+from forca_cli.graph.plan import plan_stand_ins
+from forca_cli.graph.supervisor import Supervisor
+from forca_cli.options import hide, prepare
+from forca_cli.twin.hidden import INJECT
+from forca_core.state import Problem, State
+from forca_skills import operator, topics, wire
+
+PATIENCE = 120.0
+
+
+class Lab:
+    def __init__(self, host: GraphHost, stand_ins: Supervisor, folder: Path) -> None:
+        from forca_skills.ros.plain import listen_plainly  # noqa: PLC0415  It needs the messages.
+
+        self.host, self.stand_ins, self.node = host, stand_ins, host.node
+        self.asked: list[str] = []
+        self._folders = (folder / f"rollout-{number}" for number in itertools.count())
+        self._states = self.node.inbox(topics.STATE)
+        self._services = {
+            endpoint: self.node.service(endpoint)
+            for endpoint in (INJECT, operator.ANSWER, topics.RESET, topics.CLEAR_FAULT, topics.STOP)
+        }
+        self.node.await_peers(self._services.values())
+        listen_plainly(self.node, operator.QUESTION, self._agree)
+
+    def call(self, endpoint: topics.Endpoint, **fields: Any) -> None:
+        self._services[endpoint].start(fields).result(PATIENCE)
+
+    def inject(self, *, heal: bool = False, **faults: Any) -> None:
+        self.call(INJECT, faults=json.dumps(faults), heal=heal)
+
+    def restore(self) -> None:
+        """What a person does after a fault: mend the cell, put the scene back, clear the fault."""
+        self.inject(heal=True)
+        self.call(topics.RESET)
+        self.state(lambda state: state.problem == Problem.NONE)
+        self.state(after=0.1)
+        self.call(topics.CLEAR_FAULT)
+
+    def run(
+        self,
+        source: str,
+        progress: Callable[[str, str], object] = lambda *_: None,
+        cancel: threading.Event | None = None,
+    ) -> Outcome:
+        self.host.prepare()
+        self.folder = next(self._folders)
+        job = Job(source=source, author="user", time_limit=60, folder=self.folder)
+        return self.host.run(job, progress, cancel or threading.Event())
+
+    def state(self, wanted: Callable[[State], bool] = bool, after: float = 0.0) -> State:
+        """The next `wanted` state, at least `after` seconds of the robot's time from now."""
+        self._states.latest()
+        first, deadline = None, time.monotonic() + PATIENCE
+        while self._states.wait(PATIENCE) and time.monotonic() < deadline:
+            for state, _ in map(wire.read_tool_state, self._states):
+                first = first or state
+                if state.time >= first.time + after and wanted(state):
+                    return state
+        raise TimeoutError("No such state came.")
+
+    def _agree(self, question: dict[str, Any]) -> None:
+        if question["id"]:
+            self.asked.append(question["kind"])
+            self._services[operator.ANSWER].start({"id": question["id"], "accept": True})
+
+
+@contextlib.contextmanager
+def open_lab(cell: Path, domain: int, **faults: Any) -> Iterator[Lab]:
+    """On the `surface` task. The stand-ins start with these faults."""
+    setup = prepare(None, str(cell), out=cell.parent)
+    hidden = hide(load_task("surface"), 0).model_copy(update={"faults": faults})
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(mock.patch.dict(os.environ, ROS_DOMAIN_ID=str(domain)))
+        interfaces.activate()
+        held = Domain(private=False, holder="stand-in")
+        stack.callback(held.release)
+        stand_ins = stack.enter_context(Supervisor(plan_stand_ins(setup.cell, hidden, held)))
+        host = stack.enter_context(graph_host(setup, threading.Event()))
+        yield Lab(host, stand_ins, Path(tempfile.mkdtemp(dir=cell.parent)))
