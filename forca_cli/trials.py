@@ -41,7 +41,7 @@ def run_trial(setup: Setup, seed: int, folder: Path) -> Trial:
     task = setup.assignment.brief.name
     folder.mkdir(parents=True)
     assignment = setup.assignment.model_copy(update={"model": None})
-    hidden = setup.hidden.model_copy(update={"seed": seed})
+    hidden = setup.twin.model_copy(update={"seed": seed})
     setup = setup.model_copy(update={"assignment": assignment, "hidden": hidden, "folder": folder})
     with contextlib.closing(LockstepHost(setup)) as host:
         ending = host.run_agent(lambda *_: None, threading.Event())

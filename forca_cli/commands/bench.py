@@ -24,6 +24,8 @@ def main(args: Namespace) -> int:
     if args.program and len(names) != 1:
         raise BadInput("--program needs exactly one task.")
     setups = [prepare(name, args.cell, **options) for name in names]
+    if any(setup.cell.real for setup in setups):
+        raise BadInput("`forca bench` scores on the twin, and this cell is real.")
     if len({setup.assignment.brief.name for setup in setups}) < len(setups):
         raise BadInput("Two of these tasks have the same scene. Bench them one after the other.")
     seeds, printer = range(args.seed, args.seed + args.trials), Printer(as_json=args.json)

@@ -8,15 +8,22 @@ from forca_agent import library
 from forca_agent.jobs import Outcome
 from forca_agent.run_folder import new_run_folder, rollout_folder, save_truth
 from forca_cli.commands.common import cancel_on_signals, leave_report, setup_from
-from forca_cli.files import load_program
+from forca_cli.files import UNNAMED, load_program
 from forca_cli.hosts import open_host
+from forca_cli.options import Setup
 from forca_cli.output import Printer, say
-from forca_core.errors import Halt
+from forca_core.errors import BadInput, Halt
+
+
+def _label(setup: Setup, seed: int) -> str:
+    return f"trial {seed + 1}" if setup.cell.real else f"seed {seed}"
 
 
 def main(args: Namespace) -> int:
     setup, printer = setup_from(args), Printer(as_json=args.json)
     brief = setup.assignment.brief
+    if brief.name == UNNAMED and not args.file:
+        raise BadInput("Give a program's file, or a --task whose program is in the library.")
     source = (
         load_program(args.file) if args.file else library.program_for(brief.name, force=args.force)
     )
@@ -28,7 +35,7 @@ def main(args: Namespace) -> int:
     try:
         with open_host(setup, cancel) as host:
             for trial, seed in enumerate(range(args.seed, args.seed + args.trials), start=1):
-                stage, label = host.stage(seed), f"seed {seed}"
+                stage, label = host.stage(seed), _label(setup, seed)
                 stage.prepare(cancel)
                 trial_job = job.model_copy(update={"folder": rollout_folder(folder, trial)})
                 outcome = stage.run(trial_job, partial(printer.progress, label), cancel)
@@ -42,7 +49,7 @@ def main(args: Namespace) -> int:
                     break
     except Halt as halt:
         printer.rollout(
-            f"seed {seed}",
+            _label(setup, seed),
             Outcome(status=halt.status, reason=halt.reason, author=job.author),
             seed,
             None,

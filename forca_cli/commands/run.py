@@ -15,15 +15,28 @@ from forca_agent.run_folder import (
     write_whole,
 )
 from forca_cli.commands.common import cancel_on_signals, leave_report, setup_from
+from forca_cli.files import UNNAMED
 from forca_cli.hosts import open_host
 from forca_cli.options import SETUP_FILE, Setup
 from forca_cli.output import Printer, say
+from forca_core.errors import BadInput
 
 
 def main(args: Namespace) -> int:
     setup = setup_from(args)
+    _require_something_to_do(setup, args)
     folder = new_run_folder(setup.out, setup.assignment.brief.name)
     return follow(setup.model_copy(update={"folder": folder}), as_json=args.json)
+
+
+def _require_something_to_do(setup: Setup, args: Namespace) -> None:
+    assignment = setup.assignment
+    if args.task is None and args.say is None:
+        raise BadInput("Give a task, or an instruction with --say.")
+    if assignment.brief.name == UNNAMED and not (
+        assignment.model or assignment.tune or assignment.program
+    ):
+        raise BadInput("An instruction alone needs a model: set OPENAI_API_KEY or OPENAI_BASE_URL.")
 
 
 def follow(setup: Setup, *, as_json: bool) -> int:
@@ -32,7 +45,7 @@ def follow(setup: Setup, *, as_json: bool) -> int:
         Printer(as_json=as_json),
         cancel_on_signals(),
         setup.folder,
-        setup.hidden.seed,
+        setup.seed,
     )
     assert folder
     write_whole(folder / SETUP_FILE, setup.model_dump_json(indent=1, exclude={"out", "folder"}))
