@@ -2,8 +2,9 @@ DEV = ./forca --dev
 
 .PHONY: test lint format
 
+# A sourced ROS brings pytest plugins of its own, written for an older pytest.
 test: lint
-	$(DEV) pytest -q -n 2 --dist loadgroup
+	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(DEV) pytest -p xdist -q -n 2 --dist loadgroup
 
 lint:
 	$(DEV) ruff check .

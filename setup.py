@@ -4,6 +4,8 @@ from setuptools import find_namespace_packages, setup
 
 SHARED = ("config", "launch", "forca_msgs")
 CODE = ("forca_agent", "forca_cli", "forca_core", "forca_sim", "forca_skills")
+# What programs import from. It cannot lie at the root, where the script `forca` is.
+PUBLIC = {"forca": "public/forca"}
 
 
 def pinned(name: str) -> list[str]:
@@ -19,13 +21,15 @@ setup(
     long_description_content_type="text/markdown",
     license="Apache-2.0",
     python_requires=">=3.11",
-    packages=find_namespace_packages(
-        include=[f"{name}*" for name in CODE], exclude=["*.__pycache__"]
-    ),
-    package_data={"forca_agent.prompts": ["*.md"]},
+    packages=[
+        *find_namespace_packages(include=[f"{name}*" for name in CODE], exclude=["*.__pycache__"]),
+        *PUBLIC,
+    ],
+    package_dir=PUBLIC,
+    package_data={"": ["*"]},  # Every folder is a package, so every file in one ships.
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/forca"]),
-        ("share/forca", ["package.xml"]),
+        ("share/forca", sorted(map(str, Path().glob("*.xml")))),
         *(
             (f"share/forca/{file.parent}", [str(file)])
             for folder in SHARED
@@ -34,6 +38,6 @@ setup(
         ),
     ],
     install_requires=pinned("base") + pinned("ros"),
-    extras_require={"dev": pinned("dev")},
+    extras_require={name: pinned(name) for name in ("dev", "panel", "sam")},
     entry_points={"console_scripts": ["forca = forca_cli.main:main"]},
 )

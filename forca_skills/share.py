@@ -8,5 +8,5 @@ from pathlib import Path
 def share() -> Path:
     """The folder with `config/`, `launch/` and `forca_msgs/`: the checkout, or the install's share."""
     beside = Path(__file__).resolve().parent.parent
-    candidates = [beside, *(prefix / "share" / "forca" for prefix in beside.parents)]
+    candidates = [beside, *(prefix / "share" / "forca" for prefix in (beside, *beside.parents))]
     return next(folder for folder in candidates if (folder / "config" / "cells").is_dir())
