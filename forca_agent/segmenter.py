@@ -1,15 +1,13 @@
 """SAM, through `transformers`. It has a process of its own, since loading it would stall this one."""
 
 import importlib.util
-import multiprocessing
 from collections.abc import Callable, Mapping
-from concurrent.futures import ProcessPoolExecutor, wait
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
-from forca_agent.sandbox.inside import die_with_parent
+from forca_agent.worker import Worker
 from forca_core.errors import Halt, Rejected
 from forca_core.pose import Array
 
@@ -17,6 +15,10 @@ MISSING = (
     "The cell's `segmenter` is {}, which needs the `sam` extra. "
     "Run: ./forca --dev pip install -r requirements/sam.txt"
 )
+PATIENCE = 1800.0
+"""Seconds. The first call may have to download the model."""
+
+_worker = Worker()
 
 
 def sam_mask(
@@ -25,21 +27,8 @@ def sam_mask(
     """`prompt` has a point, a box or words. `meanwhile` may raise to end the wait."""
     if not all(map(importlib.util.find_spec, ("torch", "transformers"))):
         raise Halt("fault", MISSING.format(model))
-    future = _worker().submit(_segment, model, color, **prompt)
-    while not wait([future], 0.02).done:
-        meanwhile()
-    try:
-        return future.result()
-    except Rejected:
-        raise
-    except Exception as error:
-        _worker.cache_clear()
-        raise Halt("fault", f"The segmenter {model} failed: {error!s:.300}") from None
-
-
-@cache
-def _worker() -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), die_with_parent)
+    work = partial(_segment, model, color, **prompt)
+    return _worker.call(f"The segmenter {model}", work, PATIENCE, meanwhile)
 
 
 @cache
