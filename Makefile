@@ -1,9 +1,11 @@
 DEV = ./forca --dev
 
-.PHONY: test lint format
+.PHONY: test suite lint format
+
+test: lint suite
 
 # A sourced ROS brings pytest plugins of its own, written for an older pytest.
-test: lint
+suite:
 	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(DEV) pytest -p xdist -q -n 2 --dist loadgroup
 
 lint:

@@ -56,4 +56,4 @@ jobs:
       - name: Test
         run: |
           source /opt/ros/jazzy/setup.bash
-          make test
+          make suite
