@@ -23,15 +23,14 @@ def coloured(scene, channel):
 
 def containers(scene):
     """The middle and the rim's height of each."""
-    points = np.vstack([thing.points for thing in scene.things if thing.top > 0.15])
-    for part in (points[points[:, 0] < 0.53], points[points[:, 0] > 0.53]):
-        low, high = np.quantile(part, (0.005, 0.995), axis=0)
+    points = np.vstack([thing.points for thing in scene.things if thing.top > 0.15 and thing.position[0] > 0.15])
+    for part in (points[points[:, 0] < 0.525], points[points[:, 0] > 0.525]):
+        low, high = np.quantile(part, (0.002, 0.998), axis=0)
         yield (low + high)[:2] / 2, high[2]
 
 
 def run(robot):
     home = robot.pose
-    robot.move_by((0, -0.25, 0.1))
     scene = robot.observe()
     found = list(containers(scene))
     for channel, (middle, rim), aim in ((0, found[BIN], AIM), (1, found[1 - BIN], 0)):
@@ -51,7 +50,7 @@ CASES = [
     (2004, 0, (0.0, 0.01), 6, "works"),
     (2005, 1, (-0.02, 0.22), 0, "the red one is set down behind the bin"),
     (2006, 1, (-0.005, 0.0), 0, "works"),
-    (2007, 0, (0.0, 0.0), 20, "the green one slides off the back of the shelf"),
+    (2016, 0, (0.0, 0.0), 20, "the green one slides off the back of the shelf"),
     (2008, 1, (0.005, 0.005), 6, "works"),
     (2009, 1, (0.0, 0.0), 0, "works"),
     (2013, 0, (0.0, 0.01), 0, "each goes into the other's container"),

@@ -6,12 +6,15 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from forca_core.config import PERIOD
 from forca_core.metrics import Trace
 from forca_core.pose import Array, Pose
 from forca_sim.scene import Allowed, Contact, Scene, spaced
 
 WALL = 0.004
 MAX_FALL = 0.01
+FALLING_SPEED = 0.27
+"""The arm never lowers anything this fast. A fall reaches it after 3.7 mm."""
 RESTING_SPEED = 0.01
 GAP = 0.003
 FINGER_ROOM = 0.024
@@ -131,15 +134,20 @@ class PickPlace(Scene):
         self._falling = [
             (joint.qvel, data.body(f"thing{i}").id) for i, joint in enumerate(self._joints[:2])
         ]
-        self._fall = 0.0
+        self._fall, self._dropped = 0.0, [0.0, 0.0]
         position = np.add((0.36, 0.02, 0.36), rng.uniform(-0.02, 0.02, 3))
         return Pose.facing(position, (0, 0, -1), (0, 1, 0))
 
     def step(self, time: float, force: float) -> None:
-        # The arm never lowers anything this fast, so such a speed is a fall from the height that gives it.
-        for velocity, _ in self._falling:
-            if (speed := -velocity[2]) > 0.3:
-                self._fall = max(self._fall, float(speed**2 / (2 * 9.81)))
+        # By distance, not by peak speed: a stiff contact can jolt a thing for one step.
+        for index, (velocity, _) in enumerate(self._falling):
+            if (speed := -velocity[2]) > FALLING_SPEED:
+                self._dropped[index] += speed * PERIOD
+                self._fall = max(
+                    self._fall, float(self._dropped[index]) + FALLING_SPEED**2 / (2 * 9.81)
+                )
+            else:
+                self._dropped[index] = 0.0
 
     def score(self, trace: Trace) -> dict[str, Any]:
         red, green, *others = (joint.qpos[:3] for joint in self._joints)
