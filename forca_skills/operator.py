@@ -9,6 +9,7 @@ ANSWER = Endpoint("/forca/operator/answer", "forca_msgs/srv/Answer")
 SHOW_QUESTION = Endpoint("/forca/operator/show_question", _TRIGGER)
 RETREAT = Endpoint("/forca/operator/release_and_retreat", _TRIGGER)
 PROGRESS = Topic("/forca/operator/progress", "forca_msgs/msg/Progress", "reliable")
+FORCE_LIMIT = Topic("/forca/operator/force_limit", "std_msgs/msg/Float64", "latched")
 START = Endpoint("/forca/agent/start", "forca_msgs/srv/Start")
 CANCEL = Endpoint("/forca/agent/cancel", _TRIGGER)
 

@@ -23,6 +23,7 @@ class RunnerNode(GraphNode):
         self._cell = GraphCell(self, settings.cell)
         self._runner = Runner(self._cell, settings.cell, Desk(self, settings.cell.timeouts))
         self._progress = plain_publisher(self, operator.PROGRESS)
+        plain_publisher(self, operator.FORCE_LIMIT)(data=settings.cell.limits.force)
         wire.typestore()
 
     def run(self) -> None:
