@@ -15,7 +15,6 @@ from forca_agent.toolbox import Result, Toolbox
 from forca_agent.tools import tools_for
 from forca_core.config import CellConfig
 from forca_core.errors import Halt
-from forca_skills.program.reference import reference
 
 MAX_IDLE_TURNS = 20
 """Answers in a row that led to no rollout."""
@@ -56,21 +55,11 @@ class Dialogue:
         raise Halt("failed", f"{MAX_IDLE_TURNS} answers in a row led to no rollout.")
 
     def _open(self) -> None:
-        run, assignment = self._run, self._run.assignment
+        run = self._run
         view = run.reset()
-        api = reference(
-            force=assignment.force, basic=assignment.basic, views=assignment.feedback == "active"
-        )
-        kept = run.library.search(f"{assignment.brief.name} {assignment.brief.instruction}", most=3)
-        values = dict(assignment) | {
-            "cell": self._cell,
-            "api": api,
-            "scene": view.description,
-            "kept": kept,
-        }
         self._transcript.add(
-            Message("system", prompts.render("system", **values)),
-            Message("user", prompts.render("task", **values), [view.jpeg]),
+            Message("system", prompts.system(run.assignment, self._cell)),
+            Message("user", prompts.task(run.assignment, view, run.library), [view.jpeg]),
             *self._given_program(),
         )
 

@@ -113,7 +113,7 @@ ARGUMENTS: dict[str, type[Request]] = {
 WITHHELD = {"console": ("diagnose", "analyze"), "trace": ("diagnose",), "active": ()}
 
 
-def _tool(name: str, arguments: type[BaseModel]) -> Tool:
+def as_tool(name: str, arguments: type[BaseModel]) -> Tool:
     schema = arguments.model_json_schema()
     for titled in (schema, *schema["properties"].values()):
         del titled["title"]
@@ -121,4 +121,6 @@ def _tool(name: str, arguments: type[BaseModel]) -> Tool:
 
 
 def tools_for(feedback: Feedback) -> list[Tool]:
-    return [_tool(name, kind) for name, kind in ARGUMENTS.items() if name not in WITHHELD[feedback]]
+    return [
+        as_tool(name, kind) for name, kind in ARGUMENTS.items() if name not in WITHHELD[feedback]
+    ]

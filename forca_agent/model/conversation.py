@@ -35,6 +35,9 @@ class Tool(NamedTuple):
     parameters: dict[str, Any]
 
 
+def media_type(image: bytes) -> str:
+    return "image/png" if image.startswith(b"\x89PNG") else "image/jpeg"
+
+
 def data_url(image: bytes) -> str:
-    kind = "png" if image.startswith(b"\x89PNG") else "jpeg"
-    return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"
+    return f"data:{media_type(image)};base64,{base64.b64encode(image).decode()}"

@@ -2,6 +2,12 @@
 
 import jinja2
 
+from forca_agent.assignment import Assignment
+from forca_agent.jobs import View
+from forca_agent.library.store import Library
+from forca_core.config import CellConfig
+from forca_skills.program.reference import reference
+
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("forca_agent", "prompts"),
     undefined=jinja2.StrictUndefined,
@@ -12,3 +18,17 @@ _TEMPLATES = jinja2.Environment(
 
 def render(name: str, **values: object) -> str:
     return _TEMPLATES.get_template(f"{name}.md").render(values)
+
+
+def system(assignment: Assignment, cell: CellConfig) -> str:
+    """How to work, the cell, and the API."""
+    api = reference(
+        force=assignment.force, basic=assignment.basic, views=assignment.feedback == "active"
+    )
+    return render("system", **dict(assignment), cell=cell, api=api)
+
+
+def task(assignment: Assignment, view: View, library: Library) -> str:
+    """The instruction, the scene in words, and what the library has for them."""
+    kept = library.search(f"{assignment.brief.name} {assignment.brief.instruction}", most=3)
+    return render("task", **dict(assignment), scene=view.description, kept=kept)

@@ -33,11 +33,14 @@ WARNING = re.compile(r"^\[WARN\] \S+ \[forca\.\w+\]: (.*)\n", re.MULTILINE)
 
 @contextlib.contextmanager
 def graph_host(
-    setup: Setup, cancel: threading.Event, *, wait: bool = True
+    setup: Setup, cancel: threading.Event, *, wait: bool = True, joinable: bool = False
 ) -> Iterator["GraphHost"]:
-    """Without `wait`, the nodes have only been started: a faulty cell may never become ready."""
+    """Without `wait`, the nodes have only been started: a faulty cell may never become ready.
+
+    A real cell's graph, or a `joinable` one, lies in ROS_DOMAIN_ID, where a person's tools look.
+    """
     interfaces.activate(cancel)
-    domain = Domain(private=not setup.cell.real)
+    domain = Domain(private=not (joinable or setup.cell.real))
     with contextlib.ExitStack() as stack:
         stack.callback(domain.release)
         processes = plan(setup, domain)

@@ -1,0 +1,1 @@
+"""The person's window on a graph: in rqt, or alone as `forca panel`."""
