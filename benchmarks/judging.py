@@ -23,7 +23,7 @@ def coloured(scene, channel):
 
 def containers(scene):
     """The middle and the rim's height of each."""
-    points = np.vstack([thing.points for thing in scene.things if thing.top > 0.15 and thing.position[0] > 0.15])
+    points = np.vstack([t.points for t in scene.things if t.top > 0.15 and t.position[0] > 0.15])
     for part in (points[points[:, 0] < 0.525], points[points[:, 0] > 0.525]):
         low, high = np.quantile(part, (0.002, 0.998), axis=0)
         yield (low + high)[:2] / 2, high[2]
@@ -33,7 +33,7 @@ def run(robot):
     home = robot.pose
     scene = robot.observe()
     found = list(containers(scene))
-    for channel, (middle, rim), aim in ((0, found[BIN], AIM), (1, found[1 - BIN], 0)):
+    for channel, (middle, rim), aim in ((0, found[BIN], AIM), (1, found[1 - BIN], (0, 0.02))):
         thing = coloured(scene, channel)
         look_at(robot, thing.position)
         held = pick(robot, coloured(robot.observe("wrist"), channel), force=30)

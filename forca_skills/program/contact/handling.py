@@ -23,6 +23,8 @@ LIFT_FORCE = 25.0
 TOUCH_FROM = 0.007
 TOUCH_SPEED = 0.003
 """A rigid thing, rigidly held, meets a table with up to 15 N at this speed."""
+TOUCH_FORCE = 3.0
+TORQUE_NOISE = 0.04
 RELEASE_GAP = 0.014
 
 
@@ -34,6 +36,8 @@ class Held:
     width: float
     foot: Array
     """The middle of the thing's underside, from the tip, in the tool's own frame."""
+    radius: float
+    """Of the circle round its underside."""
 
 
 def pick(
@@ -70,7 +74,12 @@ def pick(
                 mass = robot.weigh()
                 robot.move_by(max(0.0, lift - FIRST_LIFT) * UP)
                 foot = thing.position - UP * thing.size[2] / 2 - grasp.pose.position
-                return Held(mass, closed.width, foot @ grasp.pose.rotation)
+                return Held(
+                    mass,
+                    closed.width,
+                    foot @ grasp.pose.rotation,
+                    float(np.hypot(*thing.size[:2])) / 2,
+                )
         problem = "The fingers closed on nothing, or it slipped out."
         robot.gripper.open(grasp.opening)
         robot.move_by(before.position - robot.position)
@@ -88,8 +97,8 @@ def place(
     """Set the middle of the held thing's underside down at `position`, by touch, and let go.
 
     It comes straight down from `above` metres higher, and goes back there. `opening` turns the
-    tool's x axis, for a narrow place. Returns where the underside touched. If nothing is within
-    `search` below `position`, it keeps hold and raises RuntimeError.
+    tool's x axis, for a narrow place. Returns where the underside touched. If it finds no rest
+    within `search` below `position`, it keeps hold and raises RuntimeError.
     """
     spot, pose = numbers(position, "position"), robot.pose
     x_axis, _, z_axis = pose.rotation.T
@@ -104,12 +113,24 @@ def place(
     if not robot.gripper.holding:
         raise RuntimeError("The thing fell out of the fingers on the way.")
     robot.move_by(-max(0.0, above - TOUCH_FROM) * UP)
-    contact = robot.probe(-UP, min(above, TOUCH_FROM) + search, force=2.0, speed=TOUCH_SPEED)
+    contact = robot.probe(
+        -UP, min(above, TOUCH_FROM) + search, force=TOUCH_FORCE, speed=TOUCH_SPEED
+    )
     if not contact.touched:
         raise RuntimeError(f"There is nothing to set it on, down to {vec.show(contact.position)}.")
+    foot = over.rotation @ held.foot
+    # If the thing itself bears the load, the force passes through its underside.
+    turning = robot.torque - np.cross(foot, force := robot.force)
+    if (
+        -force[2] < TOUCH_FORCE / 2
+        or np.linalg.norm(turning[:2]) > -force[2] * held.radius + TORQUE_NOISE
+    ):
+        raise RuntimeError(
+            f"At {vec.show(robot.position)} the gripper touched something before the thing did."
+        )
     robot.gripper.open(min(0.11, held.width + RELEASE_GAP), speed=0.05)
     robot.move_by(over.position - robot.position)
-    return contact.position + over.rotation @ held.foot
+    return contact.position + foot
 
 
 def _room_below(robot: Robot, over: Pose, above: float) -> float:
