@@ -223,7 +223,14 @@ class Session:
             case "zero":
                 self._need_force("zero")
                 self._begin_call("zero")
-                body.zero()
+                try:
+                    body.zero()
+                except Rejected as refusal:
+                    hint = (
+                        " For a thing that hangs in the fingers, use robot.weigh()."
+                        * body.fingers().holding
+                    )
+                    raise Rejected(f"{refusal}{hint}") from None
                 return {}
         raise Rejected(f"There is no call {request.call!r}.")
 

@@ -148,7 +148,7 @@ def test_the_model_written_examples_still_fit_the_api(file):
 
 def test_the_examples_in_the_manual_run(bench):
     pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
-    pattern = re.compile(r"```python\n(# task: (\w+)\n.*?)```", re.DOTALL)
+    pattern = re.compile(r"```python\n(# task: ([\w-]+)\n.*?)```", re.DOTALL)
     examples = [found for page in pages for found in pattern.findall(page.read_text())]
     assert examples
     for source, task in examples:
