@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
+from forca_agent.planners import planner_for
 from forca_agent.senses import Senses
 from forca_core import vec
 from forca_core.cell import Body
@@ -20,7 +21,7 @@ from forca_core.planning.clearance import Clearance, Obstacles
 from forca_core.planning.grasps import propose
 from forca_core.planning.reach import reach
 from forca_core.planning.route import Detour, check_straight, detour
-from forca_core.planning.search import Planner, rrt_connect
+from forca_core.planning.search import Planner
 from forca_core.skills.move import destination
 from forca_core.state import State
 from forca_core.vision.surroundings import Surroundings, inside
@@ -173,7 +174,7 @@ class Motion:
             except (Rejected, _Needed):
                 self._senses.look("fixed")
                 self.disturbed = False
-        return decide(rrt_connect)
+        return decide(planner_for(self._config, self._body.raise_if_halted))
 
     def _take(self, way: Detour, goal: Move) -> None:
         for frame in way.before:
