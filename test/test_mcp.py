@@ -117,9 +117,9 @@ async def test_an_assistant_is_told_what_the_model_is_and_finishes_a_run(tmp_pat
 @pytest.mark.anyio
 async def test_a_cancel_stops_the_arm_calls_take_turns_and_a_new_run_can_begin(tmp_path):
     async with client(tmp_path, "--fast", "--max-rollouts", 3, mode="legacy") as assistant:
-        await assistant.call_tool("orient", {"instruction": "Go up."})
-        assert (await assistant.call_tool("orient", {"instruction": "Go down."})).is_error
-        (folder,) = runs(tmp_path)
+        await assistant.call_tool("orient")
+        assert "Go up." in text(await assistant.call_tool("orient", {"instruction": "Go up."}))
+        _, folder = runs(tmp_path)
         async with anyio.create_task_group() as calls:
 
             async def hear(progress, total, phase):
@@ -131,6 +131,7 @@ async def test_a_cancel_stops_the_arm_calls_take_turns_and_a_new_run_can_begin(t
             calls.start_soon(assistant.call_tool, "run_program", {"source": FINE})
         assert "Cancelled" in text(await assistant.call_tool("read", {"name": 1}))
         assert list(saved_outcomes(folder)) == [1]  # The call that was waiting never ran.
+        assert (await assistant.call_tool("orient", {"instruction": "Go down."})).is_error
 
         async with anyio.create_task_group() as calls:
             for _ in range(2):
@@ -139,9 +140,9 @@ async def test_a_cancel_stops_the_arm_calls_take_turns_and_a_new_run_can_begin(t
         assert statuses == ["stopped", "completed", "completed"]
         spent = await assistant.call_tool("run_program", {"source": FINE})
         assert spent.is_error and "budget of 3 rollouts" in text(spent)
-        assert "Go up." not in text(await assistant.call_tool("orient"))
-        assert "Rollout 1 of 3" in text(await assistant.call_tool("run_program", {"source": FINE}))
-    assert [read_record(run).ending.status for run in runs(tmp_path)] == ["failed", "stopped"]
+        assert "You have 3 rollouts" in text(await assistant.call_tool("orient"))
+    endings = [read_record(run).ending.status for run in runs(tmp_path)]
+    assert endings == ["stopped", "failed", "stopped"]
 
 
 @pytest.mark.parametrize("how", ["hang up", "terminate"])

@@ -12,18 +12,22 @@ from unittest import mock
 import numpy as np
 import psutil
 import pytest
+import rclpy
 from helpers import DONE, FORCA, PACED, ScriptedModel, assert_still_and_unloaded, call, forca
 from hostile import FINE
 from PyQt5 import sip
 from PyQt5.QtCore import Qt
 from PyQt5.QtTest import QTest
 from PyQt5.QtWidgets import QApplication
+from rclpy.signals import SignalHandlerOptions
 
 from forca_agent.run import read_record
 from forca_cli.graph.host import graph_host
 from forca_cli.graph.network import Domain
 from forca_cli.options import prepare
+from forca_cli.panel.link import Link
 from forca_cli.panel.question import QuestionBox
+from forca_cli.panel.widget import Panel
 from forca_core.errors import STOPPED_BY_PERSON
 from forca_skills import operator, topics
 
@@ -163,9 +167,6 @@ def desk(application, tmp_path_factory):
         stack.enter_context(mock.patch.dict(os.environ, variables))
         setup = prepare("surface", str(cell), out=folder / "runs")
         host = stack.enter_context(graph_host(setup, threading.Event()))
-        from forca_cli.panel.link import Link  # noqa: PLC0415
-        from forca_cli.panel.widget import Panel  # noqa: PLC0415
-
         panel = Panel(Link(host.node.node))
         stack.callback(panel.disconnect_from_graph)
         panel.resize(860, 760)
@@ -288,14 +289,22 @@ def test_a_silent_monitor_is_shown_as_stale(desk):
 
 
 def test_a_graph_that_has_gone_is_shown_and_takes_its_question_along(desk):
-    """It ends the graph, so it comes last."""
+    """It ends the graph, so it comes after all that need that."""
     desk.start()
     desk.asked("reset")
     desk.host.supervisor.children["agent"].terminate()
     until(lambda: "No graph" in desk.panel.status.text() and not desk.panel.question.number)
     until(lambda: not desk.panel.buttons[operator.START].isEnabled())
-    click(desk.panel.stop)
-    until(lambda: "NOT CONFIRMED" in desk.panel.status.text())
+    until(lambda: click(desk.panel.stop) or "NOT CONFIRMED" in desk.panel.status.text())
+
+
+def test_the_panel_outlives_ros_as_it_must_after_ctrl_c_in_rqt(desk):
+    rclpy.init(context=(context := rclpy.Context()), signal_handler_options=SignalHandlerOptions.NO)
+    panel = Panel(Link(node := rclpy.create_node("rqt", context=context)))
+    context.shutdown()
+    until(lambda: "ROS has shut down" in panel.status.text())
+    panel.disconnect_from_graph()
+    node.destroy_node()
 
 
 def test_the_command_needs_a_display_and_ends_on_ctrl_c(display, tmp_path):

@@ -25,13 +25,12 @@ from forca_skills import operator, topics, wire
 ORIENT = "orient"
 AUTHOR = "mcp-client"
 """Stands in a run's record for the name of the model, which the protocol does not tell."""
-BEGIN = f"Call `{ORIENT}` to begin a run."
 
 
 class Orient(BaseModel):
     """Call this first. It gives the API, the task and a picture of the scene.
 
-    If no run is under way, it resets the scene and begins one. Otherwise nothing moves.
+    To begin a run, it resets the scene. During a run, it only says the same again.
     """
 
     instruction: str = Field(
@@ -92,14 +91,16 @@ class Workshop:
 
     def _use(self, name: str, arguments: str) -> Result | Ending:
         if self._run is None:
-            raise Rejected(f"No run is under way. {BEGIN}")
+            raise Rejected(f"No run is under way. Call `{ORIENT}` to begin one.")
         return Toolbox(self._run, self._setup.cell).call(name, arguments)
 
     def _orient(self, arguments: str, cancel: threading.Event) -> Result:
         instruction = Orient.model_validate_json(arguments).instruction.strip()
+        if self._run and instruction not in ("", self._run.assignment.brief.instruction):
+            if self._run.rollouts:
+                raise Rejected("A run with another instruction is under way. End it with `finish`.")
+            self._end(Ending(status="stopped", reason="The assistant gave another instruction."))
         run = self._run or self._begin(instruction, cancel)
-        if instruction not in ("", run.assignment.brief.instruction):
-            raise Rejected("A run with another instruction is under way. End it with `finish`.")
         if self._opening is None:
             view = run.reset()
             text = f"{self._system}\n\n{prompts.task(run.assignment, view, run.library)}"

@@ -16,7 +16,7 @@ def main(args: Namespace) -> int:
     over = cancel_on_signals()
     application = QtWidgets.QApplication(["forca"])
     with visiting(args.cell, f"panel_{os.getpid()}") as node:
-        from forca_cli.panel.link import Link  # noqa: PLC0415  These need ROS.
+        from forca_cli.panel.link import Link  # noqa: PLC0415  `visiting` has checked for ROS.
         from forca_cli.panel.widget import Panel  # noqa: PLC0415
 
         panel = Panel(Link(node.node))

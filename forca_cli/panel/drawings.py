@@ -49,7 +49,8 @@ class ForcePlot(QtWidgets.QWidget):
             painter.fillRect(self.rect(), self.palette().base())
             painter.setPen(_pen(GREY))
             painter.drawLine(0, floor, width, floor)
-            painter.drawText(4, floor - 4, f"0 N, {WINDOW_SECONDS:g} s ago")
+            corner = QtCore.Qt.AlignmentFlag.AlignRight
+            painter.drawText(0, 0, width - 4, floor, corner, f"the last {WINDOW_SECONDS:g} s")
             if self.limit:
                 level = round(floor * (1 - self.limit / top))
                 painter.setPen(_pen(RED))
@@ -67,7 +68,7 @@ class PathView(QtWidgets.QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.setMinimumSize(220, 200)
+        self.setMinimumSize(250, 200)
         self.points = np.empty((0, 3))
 
     def show_path(self, coordinates: Sequence[float]) -> None:
@@ -80,7 +81,7 @@ class PathView(QtWidgets.QWidget):
             return
         width, height = self.width(), self.height() // 2
         low, high = self.points.min(axis=0), self.points.max(axis=0)
-        room = np.array([width, height, height]) - 2.5 * MARGIN
+        room = np.array([width, height, height]) - 3 * MARGIN
         scale = (room / np.maximum(high - low, SMALLEST_SPAN)).min()
         centred = (self.points - (low + high) / 2) * scale
         with QtGui.QPainter(self) as painter:
@@ -89,12 +90,14 @@ class PathView(QtWidgets.QWidget):
                 painter.fillRect(0, 0, width, height - 2, self.palette().base())
                 painter.setPen(_pen(GREY))
                 painter.drawText(4, 15, title)
-                extent = (f"{'xyz'[axis]} {low[axis]:.2f} to {high[axis]:.2f}" for axis in (0, up))
+                extent = (
+                    f"{'xyz'[axis]} {low[axis]:z.2f} to {high[axis]:z.2f}" for axis in (0, up)
+                )
                 painter.drawText(4, height - 7, ", ".join(extent) + " m")
                 line = [QtCore.QPointF(width / 2 + p[0], height / 2 - p[up]) for p in centred]
                 painter.setPen(_pen(BLUE, 2))
                 painter.drawPolyline(QtGui.QPolygonF(line))
                 painter.setPen(_pen(GREEN, 2))
                 painter.drawEllipse(line[0], 4, 4)
-                painter.drawText(line[0] + QtCore.QPointF(7, 4), "start")
+                painter.drawText(line[0] + QtCore.QPointF(6, -5), "start")
                 painter.translate(0, height)

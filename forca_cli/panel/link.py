@@ -66,6 +66,10 @@ class Link:
             for service in SERVICES
         }
 
+    @property
+    def alive(self) -> bool:
+        return bool(self._node.context.ok())
+
     def serves(self, service: Endpoint) -> bool:
         return bool(self._clients[service].service_is_ready())
 

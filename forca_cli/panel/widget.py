@@ -1,5 +1,6 @@
 """The whole panel. It keeps no state of a run: it shows what the graph says, whoever started that."""
 
+import math
 import time
 from functools import partial
 from typing import Any
@@ -43,7 +44,7 @@ class Panel(QtWidgets.QWidget):
         self._link, self._problem = link, Problem.NONE
         self._waiting: list[tuple[str, Request]] = []
         self._stopping: Request | None = None
-        self._stop_overdue = False
+        self._unconfirmed_since = math.inf
         self.status, self.plot = controls.label(bold=True), ForcePlot()
         self.stop = controls.button("STOP")
         self.stop.setStyleSheet(STOP_STYLE)
@@ -93,6 +94,8 @@ class Panel(QtWidgets.QWidget):
 
     def _stop(self) -> None:
         self._stopping = self._link.send(topics.STOP)
+        # From the first press: someone who hammers the button must be warned no later.
+        self._unconfirmed_since = min(self._unconfirmed_since, self._stopping.sent)
 
     def _start(self) -> None:
         self._send("Start", operator.START, instruction=self.instruction.text())
@@ -105,6 +108,18 @@ class Panel(QtWidgets.QWidget):
         self._waiting.append((name, self._link.send(service, **fields)))
 
     def _poll(self) -> None:
+        try:
+            self._refresh()
+        except RuntimeError:
+            if self._link.alive:
+                raise
+            # Ctrl-C in rqt's terminal ends ROS at any moment, and the window only later.
+            self._timer.stop()
+            self.setEnabled(False)
+            self.status.setStyleSheet(ALARM)
+            self.status.setText("ROS has shut down in this window, so STOP can reach nothing.")
+
+    def _refresh(self) -> None:
         link = self._link
         for limit in link.news(operator.FORCE_LIMIT):
             self.plot.limit = limit["data"]
@@ -142,13 +157,11 @@ class Panel(QtWidgets.QWidget):
             else:
                 self._waiting.append((name, request))
         if self._stopping and (reply := self._stopping.reply()) and reply[0]:
-            self._stopping, self._stop_overdue = None, False
+            self._stopping, self._unconfirmed_since = None, math.inf
             self._note("> STOP: done.")
-        elif self._stopping and time.monotonic() - self._stopping.sent > STOP_SECONDS:
-            self._stop_overdue = True
 
     def _show_status(self) -> None:
-        alarms = [f"{UNCONFIRMED} Press STOP to try again."] * self._stop_overdue
+        alarms = [UNCONFIRMED] * (time.monotonic() - self._unconfirmed_since > STOP_SECONDS)
         if not self._link.serves(topics.STOP):
             alarms.append(
                 f"No graph in ROS domain {self._link.domain}, so STOP can reach nothing. Start one "
