@@ -20,6 +20,7 @@ from PIL import Image
 from forca_agent.run import read_record
 from forca_agent.run_folder import saved_outcomes, saved_truth
 from forca_agent.tools import tools_for
+from forca_cli.graph.network import Domain
 from forca_cli.graph.visitor import visiting
 from forca_cli.options import Setup
 from forca_core.errors import STOPPED_BY_PERSON
@@ -186,7 +187,8 @@ async def test_on_a_supervised_cell_a_person_joins_the_graph_to_approve_and_stop
     cell.write_text(Path(PACED).read_text() + "ask_person: true\n")
     assert forca("mcp", "--cell", cell, "--fast", cwd=tmp_path).returncode == 2
     with contextlib.ExitStack() as stack:
-        stack.enter_context(mock.patch.dict(os.environ, ROS_DOMAIN_ID="37"))
+        (unused := Domain(private=True)).release()
+        stack.enter_context(mock.patch.dict(os.environ, ROS_DOMAIN_ID=str(unused.number)))
         person = stack.enter_context(visiting(str(cell), "person"))
         from forca_skills.ros.plain import listen_plainly  # noqa: PLC0415
 
@@ -214,6 +216,7 @@ async def test_on_a_supervised_cell_a_person_joins_the_graph_to_approve_and_stop
                     results.append(await assistant.call_tool("run_program", {"source": source}))
 
             group.start_soon(work)
+            await until(lambda: list(tmp_path.glob("runs/*")))  # So the graph is this server's own.
             await reply("reset", accept=True)
             await reply("approve", accept=False, comment="Not that one.")
             await reply("approve", accept=True)
