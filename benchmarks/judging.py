@@ -52,7 +52,7 @@ CASES = [
     (2006, 1, (-0.005, 0.0), 0, "works"),
     (2016, 0, (0.0, 0.0), 20, "the green one slides off the back of the shelf"),
     (2008, 1, (0.005, 0.005), 6, "works"),
-    (2009, 1, (0.0, 0.0), 0, "works"),
+    (2019, 0, (0.0, 0.0), 0, "works"),
     (2013, 0, (0.0, 0.01), 0, "each goes into the other's container"),
     (2015, 1, (-0.03, 0.225), 0, "the red one is set down behind the bin"),
     (2014, 0, (0.0, -0.005), 0, "works"),
