@@ -25,6 +25,7 @@ TOUCH_SPEED = 0.003
 """A rigid thing, rigidly held, meets a table with up to 15 N at this speed."""
 TOUCH_FORCE = 3.0
 TORQUE_NOISE = 0.04
+AVERAGING = 0.2
 RELEASE_GAP = 0.014
 
 
@@ -113,6 +114,7 @@ def place(
     if not robot.gripper.holding:
         raise RuntimeError("The thing fell out of the fingers on the way.")
     robot.move_by(-max(0.0, above - TOUCH_FROM) * UP)
+    free = _wrench(robot)
     contact = robot.probe(
         -UP, min(above, TOUCH_FROM) + search, force=TOUCH_FORCE, speed=TOUCH_SPEED
     )
@@ -120,9 +122,10 @@ def place(
         raise RuntimeError(f"There is nothing to set it on, down to {vec.show(contact.position)}.")
     foot = over.rotation @ held.foot
     # If the thing itself bears the load, the force passes through its underside.
-    turning = robot.torque - np.cross(foot, force := robot.force)
+    force, torque = _wrench(robot) - free
+    turning = torque - np.cross(foot, force)
     if (
-        -force[2] < TOUCH_FORCE / 2
+        -force[2] < TOUCH_FORCE / 3
         or np.linalg.norm(turning[:2]) > -force[2] * held.radius + TORQUE_NOISE
     ):
         raise RuntimeError(
@@ -131,6 +134,15 @@ def place(
     robot.gripper.open(min(0.11, held.width + RELEASE_GAP), speed=0.05)
     robot.move_by(over.position - robot.position)
     return contact.position + foot
+
+
+def _wrench(robot: Robot) -> Array:
+    """Force and torque, averaged: one reading of the torque about the tip is good to only 0.03 N·m."""
+    robot.wait(0.05)
+    readings, until = [], robot.time + AVERAGING
+    while robot.time < until:
+        readings.append((robot.force, robot.torque))
+    return np.mean(readings, axis=0)
 
 
 def _room_below(robot: Robot, over: Pose, above: float) -> float:
