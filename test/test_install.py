@@ -15,7 +15,8 @@ from forca_skills.program.names import PROVIDED
 # Whatever else is tracked must be in the wheel.
 FOR_DEVELOPERS = (
     *(".", "benchmarks/", "docs/", "examples/", "requirements/", "test/"),
-    *("LICENSE", "MANIFEST.in", "Makefile", "README.md", "pyproject.toml", "setup.py"),
+    *("LICENSE", "MANIFEST.in", "Makefile", "pyproject.toml", "setup.py"),
+    *(page.name for page in ROOT.glob("*.md")),
 )
 
 
