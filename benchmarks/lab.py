@@ -37,7 +37,14 @@ class Lab:
         self._states = self.node.inbox(topics.STATE)
         self._services = {
             endpoint: self.node.service(endpoint)
-            for endpoint in (INJECT, operator.ANSWER, topics.RESET, topics.CLEAR_FAULT, topics.STOP)
+            for endpoint in (
+                INJECT,
+                operator.ANSWER,
+                topics.RESET,
+                topics.CLEAR_FAULT,
+                topics.STOP,
+                topics.ACKNOWLEDGE_GRIPPER,
+            )
         }
         self.node.await_peers(self._services.values())
         listen_plainly(self.node, operator.QUESTION, self._agree)
@@ -54,6 +61,7 @@ class Lab:
         self.call(topics.RESET)
         self.state(lambda state: state.problem == Problem.NONE)
         self.state(after=0.1)
+        self.call(topics.ACKNOWLEDGE_GRIPPER)
         self.call(topics.CLEAR_FAULT)
 
     def run(

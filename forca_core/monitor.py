@@ -16,7 +16,8 @@ GRAVITY = 9.81
 ZERO_SAMPLES = 100
 SETTLE_SECONDS = 0.1
 """How long to let the arm rest before sampling for a zero."""
-FROZEN_SAMPLES = 20
+FROZEN_SAMPLES = 13
+"""Repeats, beyond two of the sensor's own periods. A healthy UR5e has shown six equal readings."""
 DRIFT_PER_SECOND = 1.0 / 60
 WAITING_SECONDS = 5.0
 """An arm that has not moved for this long since a reset has its zero kept up with the drift."""
@@ -52,6 +53,7 @@ class Monitor:
         self._last_wrench: Sequence[float] = ()
         self._last_joints: Joints = ()
         self._repeats = self._joint_repeats = self._streak = 0
+        self._frozen_at = FROZEN_SAMPLES + 2 * math.ceil(1 / config.sensor.rate / PERIOD)
         self._R_FM = vec.from_quaternion(config.sensor.quaternion)
         self._labels = (
             (config.sensor.frame,) if config.sensor.separate else (*FLANGE_FRAMES, *FIXED_FRAMES)
@@ -198,7 +200,7 @@ class Monitor:
             return Problem.WRENCH_FRAME
         if self._joint_repeats >= FROZEN_SAMPLES:
             return Problem.JOINTS_FROZEN
-        return Problem.WRENCH_FROZEN if self._repeats >= FROZEN_SAMPLES else Problem.NONE
+        return Problem.WRENCH_FROZEN if self._repeats >= self._frozen_at else Problem.NONE
 
     def _own_load(self, time: float, R_WS: Rot, velocity: Vec, spin: Vec) -> Vec:
         """The tool's weight and inertia, in `world`."""

@@ -118,10 +118,10 @@ class Twin:
         self._slowed = tuple(self._qpos.tolist())
         self._targets = deque([self._slowed] * self._delay)
 
-    def tcp_pose(self, joints: Joints) -> Frame:
-        """The robot's own tool pose in its `base`, for the joints that it reports."""
-        true = tuple(map(operator.add, joints, self.readout.joint_errors))
-        flange = chained((vec.ZERO, BASE), self.world.config.chain.frames(true)[-2])
+    def tcp_pose(self) -> Frame:
+        """The robot's own tool pose, in its `base`. It stays true while the joint states lie."""
+        true = self.world.config.chain.frames(tuple(self._qpos.tolist()))[-2]
+        flange = chained((vec.ZERO, BASE), true)
         return chained(flange, (self.faults.tcp_offset, vec.IDENTITY))
 
     def command(self, joints: Sequence[float]) -> None:

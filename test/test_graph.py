@@ -78,7 +78,7 @@ def test_a_hostile_program_is_stopped(graph, name):
     assert_still_and_unloaded(outcome.bag)
 
 
-def test_cancel_stops_a_servo_loop(graph):
+def test_case_11_cancel_stops_a_servo_loop(graph):
     cancel = threading.Event()
     outcome = graph.run(RISING, lambda _, text: "servo" in text and cancel.set(), cancel)
     assert outcome.status == "stopped"

@@ -67,7 +67,7 @@ def test_the_agent_works_through_its_action(model, tmp_path):
     assert "touch: at" in server.requests[1]["messages"][-2]["content"]
 
 
-def test_ctrl_c_stops_the_arm_closes_the_bag_and_leaves_nothing(start):
+def test_case_11_ctrl_c_stops_the_arm_closes_the_bag_and_leaves_nothing(start):
     process, children = start("exec", "rise.py", "--task", "surface", "--json", cue="servo")
     process.send_signal(signal.SIGINT)
     row = json.loads(process.communicate()[0])
@@ -77,7 +77,7 @@ def test_ctrl_c_stops_the_arm_closes_the_bag_and_leaves_nothing(start):
     assert survivors(children) == []
 
 
-def test_a_dead_node_ends_the_rollout_and_is_named(start):
+def test_case_6_a_dead_node_ends_the_rollout_and_is_named(start):
     process, children = start("exec", "rise.py", "--task", "surface", "--json", cue="servo")
     next(child for child in children if child.cmdline()[-1] == "runner").kill()
     row = json.loads(process.communicate()[0])

@@ -32,7 +32,7 @@ def landed(seed=1, force=6.0, **conditions):
 
 @pytest.mark.parametrize("stiffness", [1e3, 2e4, 1e5])
 @pytest.mark.parametrize("seed", [3, 11], ids=["lag 25 ms", "lag 45 ms"])
-def test_one_setting_lands_and_settles_on_soft_and_hard(seed, stiffness):
+def test_case_4_one_setting_lands_and_settles_on_soft_and_hard(seed, stiffness):
     plate, hard = landed(seed, 10.0, stiffness=stiffness), stiffness > 5e4
     assert np.max(np.array(plate.forces) @ DOWN) < (18 if hard else 12)
     assert slide(plate, 1.5, 10.0)[250:] @ DOWN == pytest.approx(10, abs=1.6 if hard else 1.2)
@@ -76,7 +76,7 @@ def test_the_direction_may_turn():
         assert slide(plate, 0.01, direction=direction) @ direction == pytest.approx(6, abs=1)
 
 
-def test_lost_contact_is_reported_and_regained_without_a_spike():
+def test_case_5_lost_contact_is_reported_and_regained_without_a_spike():
     plate = landed(stiffness=5e3)
     plate.twin.world.scene._level -= 0.012
     forces = slide(plate, 1.5) @ DOWN
@@ -85,7 +85,7 @@ def test_lost_contact_is_reported_and_regained_without_a_spike():
     assert "lost the surface" in plate.controller.events[0].text
 
 
-def test_past_the_edge_the_tool_stops_instead_of_diving():
+def test_case_5_past_the_edge_the_tool_stops_instead_of_diving():
     plate = landed(stiffness=5e3)
     height = plate.state.position[2]
     plate.twin.world.scene._level -= 0.04
@@ -94,7 +94,7 @@ def test_past_the_edge_the_tool_stops_instead_of_diving():
     assert height - plate.state.position[2] < 0.022
 
 
-def test_a_slippery_slope_does_not_lead_the_tool_astray():
+def test_case_5_a_slippery_slope_does_not_lead_the_tool_astray():
     plate = landed(force=4.0, bumps=0.003, friction=0.02)
     start = plate.state.position
     slide(plate, 2, 4.0, vec.ZERO)

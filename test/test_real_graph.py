@@ -5,6 +5,7 @@ stand-ins: they publish best effort, and start with another controller holding t
 """
 
 import threading
+from types import SimpleNamespace
 
 import pytest
 from real_cells import SEPARATE_SENSOR, STYLUS, write_calibration, write_cell
@@ -114,6 +115,22 @@ def test_clearing_a_fault_activates_the_controller_or_says_why_not(lab):
     lab.inject(controller="inactive")
     lab.call(topics.CLEAR_FAULT)
     assert lab.state(lambda state: not state.problem)
+
+
+def test_case_14_a_camera_that_falls_silent_is_named_with_its_topic_and_age(lab):
+    from forca_skills.nodes.perception import Feed  # noqa: PLC0415  It needs the built messages.
+
+    node = lab.node
+    own = SimpleNamespace(
+        inbox=node.inbox, publisher=node.publisher, resolve=node.resolve, stopping=threading.Event()
+    )
+    feed = Feed(own, "fixed")
+    feed.first_after(lab.state().time, PATIENCE)
+    lab.inject(silent=["fixed"])
+    with pytest.raises(Halt, match=r"/side/d455/color/image_raw .* the last is [\d.]+ s old"):
+        feed.first_after(lab.state(after=0.1).time, 0.5)
+    own.stopping.set()
+    feed.join()
 
 
 def test_a_stop_between_rollouts_is_published(lab):

@@ -108,7 +108,7 @@ class TwinNode(GraphNode):
         if readout.sends("wrench", tick) and readout.sampled(tick):
             send(topics.RAW_WRENCH, wire.raw_wrench(readout.frame).pack(ns, *reading.wrench))
         if self._pose_wanted and readout.sends("tcp_pose", tick):
-            position, rotation = twin.tcp_pose(reading.joints)
+            position, rotation = twin.tcp_pose()
             pose = wire.POSE_IN_BASE.pack(ns, *position, *vec.to_quaternion(rotation))
             send(topics.TCP_POSE, pose)
 

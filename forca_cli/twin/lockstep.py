@@ -103,7 +103,7 @@ class LockstepCell:
         self._interrupt = None
         state = self._state
         if self._config.real and not state.problem:
-            tcp = self.twin.tcp_pose(state.joints)
+            tcp = self.twin.tcp_pose()
             if reason := pose_disagreement(self._config.chain, state.joints, tcp):
                 raise Halt("fault", reason)
         self._controller.engage(state, time_limit)

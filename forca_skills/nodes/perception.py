@@ -48,8 +48,8 @@ class Feed:
                 if frame
                 else "none ever came"
             )
-            color, depth, *_ = self._topics
-            raise Halt("fault", f"No new frame on {color.name} and {depth.name}: {age}.")
+            color, depth = map(self._node.resolve, self._topics[:2])
+            raise Halt("fault", f"No new frame on {color} and {depth}: {age}.")
         return frame
 
     def record(self, time: float, jpeg: bytes, depth_png: bytes | None = None) -> None:
