@@ -1,9 +1,10 @@
 """Kills and stalls each node, freezes each sensor and stops the robot, at full speed and in contact.
 
-It runs a real cell on the graph, against the twin's stand-ins, on the wall clock. Every time counts
-from the fault. The cell is then mended, but not cleared, and the arm must stay where it is.
+It runs a real cell on the graph, against the twin's stand-ins, on the wall clock. Times count from the
+fault: the robot's, and in brackets the wall clock's, which is longer when a busy machine slows the twin.
+The cell is then mended, but not cleared, and the arm must stay where it is.
 
-    python -m benchmarks.faults [--only WORD] [--pause SECONDS]
+./forca --dev python -m benchmarks.faults [--only WORD] [--pause SECONDS]
 """
 
 import argparse
@@ -33,7 +34,7 @@ from forca_skills.share import share
 
 DOMAIN, PORT = 37, 21437
 TRIES = 4
-WATCH_SECONDS = 1.5
+WATCH_SECONDS = 1.0
 STILL = 0.0003
 CELL = load_cell("twin", "stylus")
 
@@ -89,7 +90,7 @@ CASES = (
     Case("cancel", "Cancelled"),
     Case("kill the program", "killed", node="program", fatal=True),
     Case("stall ft_monitor", "ft_monitor", node="ft_monitor"),
-    Case("stall skills", "skills", node="skills"),
+    Case("stall skills", "skills node stalled", node="skills"),
     Case("stall runner", "runner", node="runner"),
     *(
         Case(f"kill {node.name}", f"{node.name} was killed", node=node.name, fatal=True)
@@ -185,15 +186,19 @@ def measure(sent: Array, true: Array, struck: float, where: Situation) -> str | 
     going = sent[1:, 0][steps > 0.9 * where.speed]
     if not len(going) or going[-1] < struck - 0.05:
         return None
-    delay = f"{max(0.0, going[-1] - struck) * 1e3:.0f}"
     after = true[true[:, 0] >= struck]
+
+    def since(moment: float) -> str:
+        return f"{2 * (after[:, 0] <= moment).sum()} ({max(0.0, moment - struck) * 1e3:.0f})"
+
+    delay = since(going[-1])
     if len(after) < 100:
         return f"{delay} | | | "  # The robot's own script stops an arm whose driver has died.
     travel = np.linalg.norm(after[:, 1:] - after[0, 1:], axis=1)
     left = np.linalg.norm(after[:, 1:] - after[-1, 1:], axis=1)
-    stopped = after[np.flatnonzero(left > STILL).max(initial=0), 0] - struck
+    stopped = after[np.flatnonzero(left > STILL).max(initial=0), 0]
     later = left[after[:, 0] > struck + 0.5].max(initial=0.0)
-    return f"{delay} | {stopped * 1e3:.0f} | {travel.max() * 1e3:.1f} | {later * 1e3:.2f}"
+    return f"{delay} | {since(stopped)} | {travel.max() * 1e3:.1f} | {later * 1e3:.2f}"
 
 
 def write_cell(folder: Path, pause: float) -> Path:

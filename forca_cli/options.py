@@ -107,6 +107,8 @@ def hide(task: Task, seed: int) -> Hidden:
         raise BadInput(
             f"The twin needs a task, or a task's file with a `scene`: {', '.join(built_in_tasks())}."
         )
+    if not task.tool:
+        raise BadInput("The task's `tool` is empty. Name one, or leave the key out.")
     scene_class(task.brief.name).validate(task.conditions)
     return Hidden(scene=task.brief.name, conditions=task.conditions, seed=seed)
 

@@ -141,7 +141,7 @@ def test_a_stop_between_rollouts_is_published(lab):
     assert (event.kind, event.text) == ("stopped", STOPPED_BY_PERSON)
 
 
-def test_case_6_a_killed_node_is_named_and_the_bag_opens(whole_lab):
+def test_case_6_a_killed_node_is_named_the_bag_opens_and_the_arm_is_handed_back(whole_lab):
     """The last test: it ends the graph."""
     outcome = whole_lab.run(
         RISING, upon_servo(whole_lab.host.supervisor.children["ft_monitor"].kill)
@@ -150,3 +150,7 @@ def test_case_6_a_killed_node_is_named_and_the_bag_opens(whole_lab):
     assert "The node ft_monitor was killed" in outcome.reason
     whole_lab.host.supervisor.over.wait(PATIENCE)
     assert len(read_bag(whole_lab.folder / "bag").time) > 0
+    activity = whole_lab.node.inbox(topics.CONTROLLERS, raw=False)
+    assert activity.wait(PATIENCE)
+    active = [entry.name for entry in activity.latest().controllers if entry.state.id == 3]
+    assert active == ["scaled_joint_trajectory_controller"]  # Ours keeps no target behind.

@@ -188,8 +188,13 @@ class TwinNode(GraphNode):
                 self._twin.jog(turns)
 
     def _switch(self, request: Fields) -> None:
-        if request["activate_controllers"] != [streaming_controller(self._settings.cell)]:
-            raise Rejected("The twin can activate only the streaming controller.")
+        ours = streaming_controller(self._settings.cell)
+        if ours in request["deactivate_controllers"]:
+            with self._lock:
+                self._adopt(self._twin.faults.changed({"controller": "inactive"}))
+            return
+        if request["activate_controllers"] != [ours]:
+            raise Rejected("The twin can switch only the streaming controller.")
         with self._lock:
             faults = self._twin.faults
             if faults.controller == "broken" or not faults.status.program_running:

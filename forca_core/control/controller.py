@@ -162,16 +162,12 @@ class Controller:
         timeouts, problem = self._config.timeouts, state.problem
         unseen = max(state.time - self._valid_at, waited)
         if unseen > timeouts.pause:
-            self._cut_off = self._cut_off or (self._config.real and self.busy)
+            self._cut_off = self._cut_off or self._never_resumes
             self.arm.advance(ZERO, ZERO)  # With no commands the arm has stopped.
         if problem and (not problem.silence or self._cut_off or unseen > timeouts.sensor):
             self.stop(Halt("fault", self._explain(problem, unseen)))
         elif self._cut_off:
-            reason = (
-                f"No state reached the skills for {unseen * 1e3:.0f} ms, so the arm stopped. "
-                "The driver, ft_monitor or the skills node stalled: is the machine overloaded?"
-            )
-            self.stop(Halt("fault", reason))
+            self.miss("ft_monitor or the driver stalled", unseen)
         elif not problem and state.time < self._valid_at - CLOCK_SLACK:
             # Every timeout counts on this clock.
             back = self._valid_at - state.time
@@ -181,6 +177,16 @@ class Controller:
         self._elapsed += (state.time - self._valid_at) * state.speed_scale
         self._valid_at = state.time
         return True
+
+    @property
+    def _never_resumes(self) -> bool:
+        return self._config.real and self.engaged and self.busy
+
+    def miss(self, what: str, seconds: float) -> None:
+        """Ticks went by without a command, so a real arm that was at work has stopped for good."""
+        if self._never_resumes or (self._cut_off and self.engaged):
+            overloaded = "so the arm stopped. Is the machine overloaded?"
+            self.stop(Halt("fault", f"{what} for {seconds * 1e3:.0f} ms, {overloaded}"))
 
     def _explain(self, problem: Problem, unseen: float) -> str:
         if not problem.silence:

@@ -24,6 +24,7 @@ from forca_skills.ros.node import Goal, GraphNode, Reply
 from forca_skills.settings import HEARTBEAT_SECONDS, Settings
 
 FEEDBACK_SECONDS = 0.1
+IDLE_SECONDS = 0.02
 SWITCH_SECONDS = 1.0
 MONITOR_SILENT = "ft_monitor sends no state: it is dead or frozen."
 CATCH_UP = 4
@@ -58,7 +59,8 @@ class SkillsNode(GraphNode):
         self._timeouts, self._real = cell.timeouts, cell.real
         self._controllers = Controllers(self, cell)
         self._agreement = Agreement(self, cell) if cell.real else None
-        self._switch_at = math.inf if cell.real and cell.drivers == "start" else 0.0
+        self._attached = cell.real and cell.drivers == "attach"
+        self._switch_at = math.inf if cell.real and not self._attached else 0.0
         """When to activate the streaming controller: only until the robot has once been ready."""
         self._controller, self._lock = Controller(settings.cell), threading.RLock()
         self._state: State | None = None
@@ -100,13 +102,16 @@ class SkillsNode(GraphNode):
         while until == math.inf or (
             controller.engaged and controller.busy and time.monotonic() < until
         ):
-            self._states.wait(0.02)
+            began = time.monotonic()
+            self._states.wait(IDLE_SECONDS)
             waiting = list(self._states)
             with self._lock:
                 if until == math.inf and self.stopping.is_set():
                     until = time.monotonic() + 0.5
                     self._halt(shutting_down())
                 now = time.monotonic()
+                if now - began > self._timeouts.pause + IDLE_SECONDS:
+                    controller.miss("The skills node stalled", now - began)
                 for data in waiting if len(waiting) <= CATCH_UP else waiting[-1:]:
                     self._tick(*wire.read_tool_state(data), now - self._state_heard)
                     self._state_heard = now
@@ -116,6 +121,8 @@ class SkillsNode(GraphNode):
         with self._lock:
             controller.release()
             self._report()
+        if self._attached and (call := self._controllers.hand_back()):
+            call.done.wait(SWITCH_SECONDS)
 
     def _tick(self, state: State, sensed_at: float, waited: float) -> None:
         controller = self._controller

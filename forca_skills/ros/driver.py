@@ -69,17 +69,22 @@ class StatusWatch:
 class Controllers:
     def __init__(self, node: GraphNode, cell: CellConfig) -> None:
         self._ours, self._active = streaming_controller(cell), set[str]()
+        self._displaced: list[str] = []
         self._switch = node.service(topics.SWITCH_CONTROLLER)
         _listen(node, topics.CONTROLLERS, self._hear)
 
     def activate(self) -> Call:
         """The streaming controller takes over, and holds the arm where it is."""
+        self._displaced = sorted(self._active & MOTION_CONTROLLERS - {self._ours})
+        return self._exchange([self._ours], self._displaced)
+
+    def hand_back(self) -> Call | None:
+        """Left active, it would keep our last target, with nobody to drop it after a stop."""
+        return self._exchange(self._displaced, [self._ours]) if self._ours in self._active else None
+
+    def _exchange(self, on: list[str], off: list[str]) -> Call:
         return self._switch.start(
-            {
-                "activate_controllers": [self._ours],
-                "deactivate_controllers": sorted(self._active & MOTION_CONTROLLERS - {self._ours}),
-                "strictness": STRICT,
-            }
+            {"activate_controllers": on, "deactivate_controllers": off, "strictness": STRICT}
         )
 
     def _hear(self, activity: Any) -> None:

@@ -287,6 +287,10 @@ class GraphCell:
         event = wire.read_event(data)
         # Handed back at the end, this halt must not cut short a yield that is under way.
         self._halt = self._halt or Halt(event.kind, event.text, relieve=True)  # type: ignore[arg-type]
+        if (
+            event.kind == "fault"
+        ):  # The gripper's: the arm is still moving, and must not wait for us.
+            self.interrupt(self._halt)
 
     def _beat(self, publish: Callable[[bytes], None]) -> None:
         with contextlib.suppress(Exception):  # The node is closing.
