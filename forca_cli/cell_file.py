@@ -51,7 +51,7 @@ def load_cell(name: str, tool: str | None = None) -> CellConfig:
     named = _tidy(document)
     kind = document.get("kind")
     if kind not in ("twin", "real"):
-        document.refuse([("kind", "must be `twin` or `real`")])
+        document.refuse([("kind", f"must be `twin` or `real` (got {kind!r:.60})")])
     fields = with_defaults(document.fields)
     if kind == "real":
         document.refuse(_unstated(document, fields))

@@ -64,7 +64,7 @@ def load_task(name: str | None, settings: list[str] | None = None, say: str | No
         scene, defaults = UNNAMED, _UNNAMED_TASK
     else:
         if (scene := str(given.get("scene")).strip().lower()) not in known:
-            given.refuse([("scene", f"must be one of: {', '.join(known)}")])
+            given.refuse([("scene", f"{scene!r:.60} is not one of: {', '.join(known)}")])
         defaults = read_yaml(share() / "config" / "tasks" / f"{scene}.yaml").fields
     task = given.validated(TaskFile, merged(defaults, given.fields | {"scene": scene}))
     conditions = {key: _plain(value) for key, value in task.conditions.items()}

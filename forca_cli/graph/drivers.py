@@ -26,6 +26,7 @@ def drivers(cell: CellConfig) -> list[Driver]:
         "activate_joint_controller": "true",
         "headless_mode": str(cell.arm.headless).lower(),
         "launch_rviz": "false",
+        "controller_spawner_timeout": "60",  # Our own nodes start beside it.
     }
     if cell.arm.origins:
         arm["kinematics_params_file"] = cell.arm.kinematics
