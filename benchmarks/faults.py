@@ -88,7 +88,7 @@ CASES = (
     Case("gripper fast stop", "fast stop", {"gripper": "fast_stop"}),
     Case("a person's stop", "A person stopped"),
     Case("cancel", "Cancelled"),
-    Case("kill the program", "killed", node="program", fatal=True),
+    Case("kill the program", "Killed", node="program", fatal=True),
     Case("stall ft_monitor", "ft_monitor", node="ft_monitor"),
     Case("stall skills", "skills node stalled", node="skills"),
     Case("stall runner", "runner", node="runner"),

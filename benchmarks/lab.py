@@ -27,19 +27,36 @@ from forca_skills import operator, topics, wire
 PATIENCE = 120.0
 
 
+def agree_to_everything(node: Any) -> list[str]:
+    """From now on. The list gathers the kinds of the questions."""
+    from forca_skills.ros.plain import listen_plainly  # noqa: PLC0415  It needs the messages.
+
+    asked: list[str] = []
+    answer = node.service(operator.ANSWER)
+
+    def agree(number: int) -> None:
+        node.await_peers([answer])
+        answer.start({"id": number, "accept": True})
+
+    def hear(question: dict[str, Any]) -> None:
+        if question["id"]:
+            asked.append(question["kind"])
+            threading.Thread(target=agree, args=[question["id"]], daemon=True).start()
+
+    listen_plainly(node, operator.QUESTION, hear)
+    return asked
+
+
 class Lab:
     def __init__(self, host: GraphHost, stand_ins: Supervisor, folder: Path) -> None:
-        from forca_skills.ros.plain import listen_plainly  # noqa: PLC0415  It needs the messages.
-
         self.host, self.stand_ins, self.node = host, stand_ins, host.node
-        self.asked: list[str] = []
+        self.asked = agree_to_everything(self.node)
         self._folders = (folder / f"rollout-{number}" for number in itertools.count())
         self._states = self.node.inbox(topics.STATE)
         self._services = {
             endpoint: self.node.service(endpoint)
             for endpoint in (
                 INJECT,
-                operator.ANSWER,
                 topics.RESET,
                 topics.CLEAR_FAULT,
                 topics.STOP,
@@ -47,7 +64,6 @@ class Lab:
             )
         }
         self.node.await_peers(self._services.values())
-        listen_plainly(self.node, operator.QUESTION, self._agree)
 
     def call(self, endpoint: topics.Endpoint, **fields: Any) -> None:
         self._services[endpoint].start(fields).result(PATIENCE)
@@ -85,11 +101,6 @@ class Lab:
                 if state.time >= first.time + after and wanted(state):
                     return state
         raise TimeoutError("No such state came.")
-
-    def _agree(self, question: dict[str, Any]) -> None:
-        if question["id"]:
-            self.asked.append(question["kind"])
-            self._services[operator.ANSWER].start({"id": question["id"], "accept": True})
 
 
 @contextlib.contextmanager

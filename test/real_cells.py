@@ -1,8 +1,10 @@
 """Files for real cells whose hardware is the twin. Every address in them is 127.0.0.1."""
 
+from pathlib import Path
+
 import numpy as np
 import yaml
-from helpers import ROOT
+from helpers import PACED, ROOT
 
 from forca_cli.cell_file import CALIBRATED_LINKS
 from forca_cli.documents import merged
@@ -10,6 +12,7 @@ from forca_core.arms import ARMS
 from forca_core.kinematics import nominal_origins
 
 STAND_IN = ROOT / "config" / "cells" / "stand-in.yaml"
+PATIENT = yaml.safe_load(Path(PACED).read_text()) | {"kind": "real"}
 STYLUS = {
     "mounted": "stylus",
     "tools": {"stylus": {"length": 0.24, "mass": 1.22, "centre_of_mass": [0, 0, 0.072]}},

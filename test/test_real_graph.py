@@ -8,7 +8,7 @@ import threading
 from types import SimpleNamespace
 
 import pytest
-from real_cells import SEPARATE_SENSOR, STYLUS, write_calibration, write_cell
+from real_cells import PATIENT, SEPARATE_SENSOR, STYLUS, write_calibration, write_cell
 
 from benchmarks.lab import PATIENCE, open_lab
 from forca_agent.recording.reader import read_bag
@@ -27,15 +27,7 @@ def whole_lab(tmp_path_factory):
     cell = write_cell(
         folder,
         **STYLUS,
-        paced=True,
-        timeouts={
-            "pause": 20,
-            "sensor": 30,
-            "runner": 30,
-            "tick": 30,
-            "thinking": 60,
-            "camera": 90,
-        },
+        **PATIENT,
         arm={"kinematics": str(write_calibration(folder))},
         gripper={"port": 21438},
         sensor=SEPARATE_SENSOR,

@@ -64,7 +64,7 @@ class SkillsNode(GraphNode):
         """When to activate the streaming controller: only until the robot has once been ready."""
         self._controller, self._lock = Controller(settings.cell), threading.RLock()
         self._state: State | None = None
-        self._state_heard = self._runner_heard = 0.0
+        self._state_heard = self._runner_heard = self._woke = 0.0
         self._needs_runner = False
         self._stopwatch = Stopwatch(0.0)
         self._one_goal = threading.Lock()
@@ -102,17 +102,15 @@ class SkillsNode(GraphNode):
         while until == math.inf or (
             controller.engaged and controller.busy and time.monotonic() < until
         ):
-            began = time.monotonic()
             self._states.wait(IDLE_SECONDS)
             waiting = list(self._states)
             with self._lock:
                 if until == math.inf and self.stopping.is_set():
                     until = time.monotonic() + 0.5
                     self._halt(shutting_down())
-                now = time.monotonic()
-                if now - began > self._timeouts.pause + IDLE_SECONDS:
-                    controller.miss("The skills node stalled", now - began)
+                now = self._awake()
                 for data in waiting if len(waiting) <= CATCH_UP else waiting[-1:]:
+                    now = self._awake()
                     self._tick(*wire.read_tool_state(data), now - self._state_heard)
                     self._state_heard = now
                 if now - self._state_heard > self._timeouts.sensor:
@@ -123,6 +121,14 @@ class SkillsNode(GraphNode):
             self._report()
         if self._attached and (call := self._controllers.hand_back()):
             call.done.wait(SWITCH_SECONDS)
+
+    def _awake(self) -> float:
+        """The time. Asked before each tick, so that states taken before a stall are not served."""
+        before, now = self._woke, time.monotonic()
+        self._woke = now
+        if now - before > self._timeouts.pause + IDLE_SECONDS:
+            self._controller.miss("The skills node stalled", now - before)
+        return now
 
     def _tick(self, state: State, sensed_at: float, waited: float) -> None:
         controller = self._controller
