@@ -16,7 +16,8 @@ def run(robot):
 PUSH_SHUT = """
 def run(robot):
     robot.gripper.open(0.0)
-    robot.move_by(0.13 * robot.pose.rotation[:, 2] - (0, 0, 0.03), max_force=11)
+    robot.move_by((0, 0, -0.06))
+    robot.move_by(0.15 * robot.pose.rotation[:, 2], max_force=11)
 """
 
 
@@ -41,7 +42,7 @@ def test_diagnostics_have_their_own_bags_and_one_that_undoes_the_outcome_is_repo
         "--fast",
         "--json",
         "--set",
-        "pull_force=5",
+        "pull_force=3",
         "--max-rollouts",
         1,
         "--program",
