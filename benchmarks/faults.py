@@ -9,6 +9,7 @@ The cell is then mended, but not cleared, and the arm must stay where it is.
 
 import argparse
 import contextlib
+import re
 import signal
 import sys
 import tempfile
@@ -65,7 +66,7 @@ SITUATIONS = (
 
 
 class Case(NamedTuple):
-    """`named` must be in the reason. It injects `faults`, signals `node`, or is a person's."""
+    """The reason must match `named`. It injects `faults`, signals `node`, or is a person's."""
 
     name: str
     named: str
@@ -96,7 +97,8 @@ CASES = (
         Case(f"kill {node.name}", f"{node.name} was killed", node=node.name, fatal=True)
         for node in NODES[2:]
     ),
-    Case("kill the driver", "driver is silent", node="twin", fatal=True),
+    # One process stands in for the arm and the gripper, so either loss may be noticed first.
+    Case("kill the driver", "driver is silent|has no connection", node="twin", fatal=True),
 )
 
 
@@ -176,7 +178,7 @@ def trial(lab: Lab, track: Track, case: Case, where: Situation, pause: float) ->
     if figures is None:
         return None
     samples = len(read_bag(lab.folder / "bag").time)
-    named = "yes" if case.named in reason else f"NO: {reason.splitlines()[0]:.80}"
+    named = "yes" if re.search(case.named, reason) else f"NO: {reason.splitlines()[0]:.80}"
     return f"| {case.name} | {where.name} | {figures} | {named} | {samples} |"
 
 
