@@ -35,6 +35,9 @@ class Person(Protocol):
     def ask(self, question: Question, cancel: threading.Event) -> Answer:
         """Raises `Halt` if nobody answers in time, or on `cancel`."""
 
+    def raise_if_stopped(self) -> None:
+        """They may have pressed stop after their last answer, before the arm was taken hold of."""
+
 
 class PlannedMove(NamedTuple):
     line: int

@@ -179,6 +179,8 @@ class Runner:
                 sandbox.wait_until_confined()
                 cell.begin(job.time_limit)
                 cell.log("begin", str(bag))
+                if self._supervision:
+                    self._supervision.raise_if_stopped()
                 session = Session(
                     job,
                     self._config,

@@ -21,6 +21,7 @@ class Supervision:
 
     def __init__(self, config: CellConfig, asked: Person) -> None:
         self._config, self._person = config, asked
+        self.raise_if_stopped = asked.raise_if_stopped
         self._approved: set[str] = set()
         self._last_approved = ""
         self._scene_is_set = False

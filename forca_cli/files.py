@@ -1,5 +1,6 @@
 """Reads the files that users write: cells, tasks and programs."""
 
+import re
 import tokenize
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -8,6 +9,7 @@ from forca_cli.cell_file import load_cell, with_defaults
 from forca_cli.documents import MAX_BYTES, Document, check_size, merged, read_yaml
 from forca_core.config import Brief, Strict
 from forca_core.errors import BadInput
+from forca_sim.own_scene import OwnScene
 from forca_skills.share import share
 
 __all__ = ["MAX_BYTES", "load_cell", "with_defaults"]
@@ -40,6 +42,7 @@ class Task(NamedTuple):
     tool: str | None
     cell: str
     conditions: dict[str, Condition]
+    own: OwnScene | None = None
 
 
 def built_in_tasks() -> list[str]:
@@ -47,7 +50,7 @@ def built_in_tasks() -> list[str]:
 
 
 def load_task(name: str | None, settings: list[str] | None = None, say: str | None = None) -> Task:
-    """A built-in task, or a file that names one as its `scene` and changes what it likes.
+    """A built-in task, or a file with its own `mjcf`, or one that changes a built-in `scene`.
 
     For a real cell, a file with an instruction needs no scene, and there need be no task at all.
     """
@@ -60,7 +63,14 @@ def load_task(name: str | None, settings: list[str] | None = None, say: str | No
         raise BadInput(f"There is no task or file {name!r}. The tasks are: {', '.join(known)}.")
     if "cell" in given.fields:
         given.refuse([("cell", "a task's file cannot choose the cell. Use --cell")])
-    if given.get("scene") is None and (name is None or given.get("instruction")):
+    own = None
+    if "mjcf" in given.fields:
+        own, given = _own_scene(given)
+        # The name goes into those of folders and library entries, and must not be a built-in task's.
+        scene = re.sub(r"[^a-z0-9]+", "-", Path(given.origin).stem.lower()).strip("-")[:40]
+        scene = f"own-{scene}" if scene in (*known, UNNAMED) or not scene[:1].isalpha() else scene
+        defaults = {"time_limit": _UNNAMED_TASK["time_limit"], "tool": "gripper", "conditions": {}}
+    elif given.get("scene") is None and (name is None or given.get("instruction")):
         scene, defaults = UNNAMED, _UNNAMED_TASK
     else:
         if (scene := str(given.get("scene")).strip().lower()) not in known:
@@ -79,7 +89,19 @@ def load_task(name: str | None, settings: list[str] | None = None, say: str | No
         "time_limit": task.time_limit,
     }
     tool = task.tool and task.tool.strip().lower()
-    return Task(given.validated(Brief, brief), tool, task.cell, conditions)
+    return Task(given.validated(Brief, brief), tool, task.cell, conditions, own)
+
+
+def _own_scene(given: Document) -> tuple[OwnScene, Document]:
+    """The scene, and the rest of the file."""
+    if "scene" in given.fields:
+        given.refuse([("scene", "a task has a built-in `scene` or its own `mjcf`, not both")])
+    own = given.validated(
+        OwnScene, {k: v for k, v in given.fields.items() if k in OwnScene.model_fields}
+    )
+    rest = {key: value for key, value in given.fields.items() if key not in OwnScene.model_fields}
+    mjcf = (Path(given.origin).parent / own.mjcf.expanduser()).absolute()
+    return own.model_copy(update={"mjcf": mjcf}), given._replace(fields=rest)
 
 
 def load_program(path: Path) -> str:

@@ -70,14 +70,24 @@ def prepare(
     program: Path | None = None,
     budget: Budget | None = None,
     fast: bool = False,
+    watch: bool = False,
     out: Path = Path("runs"),
 ) -> Setup:
     loaded = load_task(task, conditions, say)
     config = load_cell(cell or loaded.cell, loaded.tool)
-    for option, used in (("--fast", fast), ("--seed", seed), ("--set", conditions)):
+    for option, used in (
+        ("--fast", fast),
+        ("--watch", watch),
+        ("--seed", seed),
+        ("--set", conditions),
+    ):
         if used and config.real:
             raise BadInput(f"{option} is for the twin, and {cell} is a real cell.")
-    hidden = None if config.real else hide(loaded, seed)
+    hidden = None if config.real else hide(loaded, seed).model_copy(update={"watch": watch})
+    if watch and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+        raise BadInput(
+            "--watch needs a screen, and DISPLAY is not set. A run's report has its pictures."
+        )
     assignment = Assignment(
         brief=loaded.brief,
         model=configured_model(model),
@@ -105,12 +115,13 @@ def standing_task(task: str | None, cell: str | None) -> str | None:
 def hide(task: Task, seed: int) -> Hidden:
     if task.brief.name == UNNAMED:
         raise BadInput(
-            f"The twin needs a task, or a task's file with a `scene`: {', '.join(built_in_tasks())}."
+            "The twin needs a task, or a task's file with an `mjcf` or a `scene`: "
+            f"{', '.join(built_in_tasks())}."
         )
     if not task.tool:
         raise BadInput("The task's `tool` is empty. Name one, or leave the key out.")
-    scene_class(task.brief.name).validate(task.conditions)
-    return Hidden(scene=task.brief.name, conditions=task.conditions, seed=seed)
+    scene_class(scene := task.own or task.brief.name).validate(task.conditions)
+    return Hidden(scene=scene, conditions=task.conditions, seed=seed)
 
 
 def configured_model(name: str | None) -> str | None:

@@ -51,6 +51,9 @@ class TerminalPerson:
     def __init__(self, patience: float) -> None:
         self._patience = patience
 
+    def raise_if_stopped(self) -> None:
+        """Here a stop is Ctrl-C, which cancels."""
+
     def ask(self, question: Question, cancel: threading.Event) -> Answer:
         if not at_terminal():
             raise Halt("stopped", "This cell asks a person, and there is no terminal to ask at.")

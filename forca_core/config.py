@@ -122,6 +122,7 @@ class Tool(Strict):
     centre_of_mass: Vec
     spheres: list[Sphere] = Field(min_length=1)
     fingers: tuple[float, float, Positive]
+    solids: list[tuple[Vec, tuple[Positive, Positive, Positive]]] = []
 
 
 class Sensor(Strict):

@@ -90,10 +90,7 @@ class Camera:
     def _pose(self, snapshot: list[float], name: CameraName) -> None:
         model, data = self._model, self._data
         self._view.fixedcamid = model.camera(name).id
-        mujoco.mj_setState(model, data, np.array(snapshot), _VISIBLE)
-        self._world.scene.dress(model, data)
-        mujoco.mj_kinematics(model, data)
-        mujoco.mj_camlight(model, data)
+        restore(self._world, data, snapshot)
         everything = mujoco.mjtCatBit.mjCAT_ALL
         mujoco.mjv_updateScene(
             model, data, self._options, None, self._view, everything, self._scene
@@ -163,6 +160,13 @@ def snapshot(model: Any, data: Any) -> list[float]:
     mujoco.mj_getState(model, data, state, _VISIBLE)
     values: list[float] = state.tolist()
     return values
+
+
+def restore(world: World, data: Any, snapshot: list[float]) -> None:
+    mujoco.mj_setState(world.model, data, np.array(snapshot), _VISIBLE)
+    world.scene.dress(world.model, data)
+    mujoco.mj_kinematics(world.model, data)
+    mujoco.mj_camlight(world.model, data)
 
 
 @cache

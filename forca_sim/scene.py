@@ -67,6 +67,13 @@ class Scene(ABC):
         """Pairs of bodies that pass through each other."""
         return []
 
+    def surfaces(self) -> list[str]:
+        """Geoms that a tool's tip meets as it does the table."""
+        return []
+
+    def extend(self, spec: Any) -> None:  # noqa: B027
+        """Add to the world's `mujoco.MjSpec`, before it is compiled."""
+
     def dress(self, model: Any, data: Any) -> None:  # noqa: B027
         """Before a picture, give the model the looks that `data.userdata` calls for."""
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from forca_core.config import PERIOD, CellConfig
 from forca_sim import robot
+from forca_sim.own_scene import OwnScene
 from forca_sim.scene import Condition, Contact, draw
 from forca_sim.tasks import scene_class
 
@@ -30,14 +31,23 @@ _STREAMS = (
 
 class World:
     def __init__(
-        self, config: CellConfig, scene: str, conditions: Mapping[str, Condition], seed: int
+        self,
+        config: CellConfig,
+        scene: str | OwnScene,
+        conditions: Mapping[str, Condition],
+        seed: int,
     ) -> None:
         self.config = config
         self.seed = seed
         self.scene = scene_class(scene)(draw(conditions, self.rng("conditions")), self.rng("scene"))
         self.robot_rng = self.rng("robot")
-        contacts = self.scene.contacts() + robot.table_contacts(config.mounted)
-        self.model: Any = mujoco.MjModel.from_xml_string(self._mjcf(contacts))
+        tips, surfaces = robot.table_contacts(config.mounted), ("table", *self.scene.surfaces())
+        contacts = self.scene.contacts() + [
+            tip._replace(second=name) for tip in tips for name in surfaces
+        ]
+        spec = mujoco.MjSpec.from_string(self._mjcf(contacts))
+        self.scene.extend(spec)
+        self.model: Any = spec.compile()
         self._set_stiffness(contacts)
 
     def rng(self, stream: str, *more: int) -> np.random.Generator:

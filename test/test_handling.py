@@ -197,13 +197,18 @@ def test_weighing_and_carrying_cannot_hide_a_force_or_a_thing(bench):
     assert "The force passed its limit" in outcome.reason
 
 
-def test_a_move_that_would_ram_the_rim_with_the_camera_is_refused_before_it_starts(bench):
+@pytest.mark.parametrize(
+    "aside",
+    ["0.065 * -pose.rotation[:, 1]", "0.065 * pose.rotation[:, 0]"],
+    ids=["camera", "corner"],
+)
+def test_a_move_that_would_ram_the_rim_is_refused_before_it_starts(bench, aside):
     cell = bench("pick-place", others=0)
     outcome = cell.run(
         program(
             "floor, rim, side = survey(robot, robot.observe(), BLUE)",
             "robot.move_to(pose := Pose.facing((*floor[:2], rim + 0.05), (0, 0, -1), side))",
-            "robot.move_by(-0.065 * pose.rotation[:, 1])",
+            f"robot.move_by({aside})",
             "robot.move_by((0, 0, -0.24))",
         )
     )

@@ -5,6 +5,7 @@ import select
 import subprocess
 import threading
 
+import numpy as np
 import pytest
 from helpers import DONE, FORCA, PACED, call, forca
 from hostile import FINE
@@ -12,6 +13,7 @@ from test_agent import converse
 
 from forca_agent import library
 from forca_agent.person import Answer
+from forca_agent.recording.reader import read_bag
 from forca_agent.runner import Runner
 from forca_core.errors import Halt
 
@@ -20,6 +22,8 @@ TUNED = "def run(robot):\n    robot.move_by((0, 0, tunable('up', {}, 0.01, {})))
 
 
 class ScriptedPerson:
+    stopped = False
+
     def __init__(self, *answers):
         self.answers, self.questions = list(answers), []
 
@@ -27,6 +31,10 @@ class ScriptedPerson:
         self.questions.append(question)
         answer = self.answers.pop(0)
         return answer() if callable(answer) else answer
+
+    def raise_if_stopped(self):
+        if self.stopped:
+            raise Halt("stopped", "A person stopped the arm.")
 
     @property
     def kinds(self):
@@ -63,6 +71,14 @@ def test_the_arm_never_starts_long_after_the_last_yes(supervised, monkeypatch):
     monkeypatch.setattr("forca_agent.supervision.FRESH_SECONDS", 0.0)
     outcome = cell.run(FINE)
     assert (outcome.status, outcome.bag, person.kinds[-1]) == ("refused", None, "approve")
+
+
+def test_a_stop_just_after_the_yes_is_not_lost(supervised):
+    cell, person = supervised(YES, YES)
+    person.stopped = True
+    outcome = cell.run(FINE)
+    assert outcome.status == "stopped"
+    assert np.ptp(read_bag(outcome.bag).position, axis=0).max() < 0.0005
 
 
 def test_the_model_reads_a_persons_no_and_cannot_get_round_it(supervised, model, tmp_path):

@@ -17,7 +17,6 @@ from forca_agent.moveit.planner import levelled
 from forca_agent.moveit.problem import ranges, scene_of
 from forca_agent.planners import planner_for
 from forca_cli.files import load_cell
-from forca_core.errors import Halt
 from forca_core.planning.clearance import FAR, Clearance, Obstacles
 from forca_core.planning.route import SMOOTH_MARGIN
 from forca_core.planning.search import MARGIN, between, is_free
@@ -76,11 +75,12 @@ def test_there_is_no_path_into_a_thing(planner):
     assert planner(START, GOAL, among(seen=block((0.46, 0.18, 0.1), (0.54, 0.26, 0.2)))) is None
 
 
-def test_without_moveit_py_the_cell_is_at_fault(monkeypatch):
+def test_without_moveit_py_the_cell_is_at_fault(bench, monkeypatch):
     monkeypatch.setitem(sys.modules, "moveit", None)
-    with pytest.raises(Halt, match="ros-jazzy-moveit-py") as halt:
-        planner_for(MOVEIT, lambda: None)
-    assert halt.value.status == "fault"
+    cell = bench("surface", cell="planner: moveit")
+    outcome = cell.run("def run(robot): robot.move_to((0.45, 0.15, 0.3))")
+    assert outcome.status == "fault"
+    assert "ros-jazzy-moveit-py" in outcome.reason
 
 
 def test_what_moveit_is_told_collides_exactly_where_our_margin_ends():

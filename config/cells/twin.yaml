@@ -89,7 +89,7 @@ wrist_camera:             # its optical frame in `tool0`; `wrist_camera: none` i
   housing: [0.124, 0.029, 0.026]  # behind the lens, along the optical x, y and z
 
 segmenter: geometry       # or a SAM model's name or folder, such as facebook/sam2.1-hiera-large
-planner: ompl             # or moveit, which needs moveit_py and ur_moveit_config
+planner: ompl             # or moveit, which needs moveit_py
 
 timeouts:                 # seconds
   pause: 0.03             # without a state, a setpoint or the runner, the arm brakes

@@ -10,3 +10,5 @@ spheres:                         # x, y, z from the tip, and radius: they enclos
   - [-0.042, 0, -0.112, 0.056]
   - [0.042, 0, -0.112, 0.056]
   - [0, 0, -0.15, 0.05]
+solids:                          # boxes that must touch nothing: middle and size, in the flange's frame
+  - [[0, 0, 0.069], [0.146, 0.05, 0.072]]

@@ -37,6 +37,9 @@ def rehearse(session: Session, body: RehearsedBody) -> Rehearsal:
 
 def _findings(session: Session, body: RehearsedBody) -> list[Finding]:
     halt = session.serve()
+    # A planner or segmenter that fails is no error of the program's.
+    if halt and halt.status == "fault":
+        raise halt
     findings = [
         Finding(line=line, message=text, error=False) for text, line in body.remarks.items()
     ]

@@ -55,6 +55,10 @@ class Desk:
             self._clear_fault.start().wait(CLEAR_SECONDS)
         return reply
 
+    def raise_if_stopped(self) -> None:
+        if isinstance(reply := self._reply, Halt):
+            raise reply
+
     def _answer(self, request: Fields) -> None:
         with self._lock:
             if self._open is None or self._reply or request["id"] != self._open[0]:

@@ -22,7 +22,7 @@ def whole_number(least: int, most: int) -> Callable[[str], int]:
 def shared_options() -> dict[str, argparse.ArgumentParser]:
     groups = {
         name: argparse.ArgumentParser(add_help=False)
-        for name in ("cell", "json", "fast", "out", "model", "budget")
+        for name in ("cell", "json", "fast", "out", "model", "budget", "watch")
     }
     cell = groups["cell"].add_argument
     cell("--cell", metavar="FILE", help="a cell's file, or twin (default: the task's own twin)")
@@ -52,6 +52,9 @@ def shared_options() -> dict[str, argparse.ArgumentParser]:
         default=Path("runs"),
         metavar="DIR",
         help="where run folders go (default: runs)",
+    )
+    groups["watch"].add_argument(
+        "--watch", action="store_true", help="show the twin in a window, in real time"
     )
     groups["model"].add_argument(
         "--model", metavar="NAME", help="needs OPENAI_API_KEY or OPENAI_BASE_URL"

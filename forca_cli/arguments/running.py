@@ -5,7 +5,7 @@ from pathlib import Path
 from forca_cli.arguments import TASK_HELP, Command, whole_number
 
 ON_A_REAL_CELL = "optional on a real cell"
-EVERYTHING = ("cell", "json", "fast", "out", "model", "budget")
+EVERYTHING = ("cell", "json", "fast", "out", "model", "budget", "watch")
 
 
 def add(command: Command) -> None:
@@ -55,7 +55,9 @@ def add(command: Command) -> None:
         "file", nargs="?", type=Path, metavar="FILE", help="for export (default: NAME.py)"
     )
 
-    execute = command("exec", "check one program and roll it out", "cell", "json", "fast", "out")
+    execute = command(
+        "exec", "check one program and roll it out", "cell", "json", "fast", "out", "watch"
+    )
     execute.add_argument(
         "file", type=Path, nargs="?", metavar="FILE", help="default: the library's program"
     )
@@ -93,7 +95,7 @@ def add(command: Command) -> None:
 
     bench.add_argument("--program", type=Path, metavar="FILE", help="in place of the library's")
 
-    up = command("up", "start the node graph, until Ctrl-C", "cell", "out", "model")
+    up = command("up", "start the node graph, until Ctrl-C", "cell", "out", "model", "watch")
     up.add_argument("--task", help=f"{TASK_HELP} (default on the twin: drawer)")
 
     stand_in = command("stand-in", "run the twin's drivers alone, for a real cell to attach to")

@@ -23,6 +23,7 @@ OPTIONS = (
     "program",
     "tune",
     "fast",
+    "watch",
     "out",
 )
 

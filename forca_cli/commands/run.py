@@ -48,7 +48,10 @@ def follow(setup: Setup, *, as_json: bool) -> int:
         setup.seed,
     )
     assert folder
-    write_whole(folder / SETUP_FILE, setup.model_dump_json(indent=1, exclude={"out", "folder"}))
+    write_whole(
+        folder / SETUP_FILE,
+        setup.model_dump_json(indent=1, exclude={"out": True, "folder": True, "hidden": {"watch"}}),
+    )
     truths: dict[int, dict[str, Any] | None] = {
         n: saved_truth(folder, n) for n in saved_outcomes(folder)
     }

@@ -14,6 +14,7 @@ from forca_cli.twin import announcements
 from forca_cli.twin.gripper_port import GripperPort
 from forca_cli.twin.hidden import INJECT, LOAD, SCORE, SNAPSHOTS, Snapshot, TwinSettings
 from forca_cli.twin.outlets import Outlets
+from forca_cli.twin.window import FRAME_EVERY, Window
 from forca_core import vec
 from forca_core.config import PERIOD
 from forca_core.errors import Rejected
@@ -55,6 +56,7 @@ class TwinNode(GraphNode):
         self._publish = {t: self.publisher(t) for t in (topics.TF, topics.DESCRIPTION, SNAPSHOTS)}
         self.publisher(topics.TF_STATIC)(wire.transforms(time.time(), frames.DRIVERS_STATIC))
         self._pose_wanted = False
+        self._window = Window(settings.cell, settings.hidden) if settings.hidden.watch else None
         self._adopt(Faults(**settings.hidden.faults))
         self._frame_ticks = round(1 / settings.cell.camera.frame_rate / PERIOD)
         self._scoring: str | None = None
@@ -124,6 +126,8 @@ class TwinNode(GraphNode):
             self._publish[topics.TF](wire.transforms((ns + self._clock_offset) * 1e-9, links))
         elif tick % 50 == 4:
             self._pose_wanted = self._outlets.wanted(topics.TCP_POSE)
+        if self._window and tick % FRAME_EVERY == 0:
+            self._window.show(self._twin)
         if tick % self._frame_ticks == 0:
             twin = self._twin
             view = Snapshot(

@@ -5,6 +5,7 @@ from typing import Any
 from forca_cli.files import Condition
 from forca_core.config import Strict
 from forca_sim.faults import Faults
+from forca_sim.own_scene import OwnScene
 from forca_skills.settings import Settings
 from forca_skills.topics import Endpoint, Topic
 
@@ -16,11 +17,12 @@ SNAPSHOTS = Topic("/twin/snapshots", "std_msgs/msg/String", "stream")
 
 
 class Hidden(Strict):
-    scene: str
+    scene: str | OwnScene
     conditions: dict[str, Condition]
     seed: int
     faults: dict[str, Any] = {}
     """Fields of `forca_sim.faults.Faults`, with which the twin starts."""
+    watch: bool = False
 
 
 class TwinSettings(Settings):

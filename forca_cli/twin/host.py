@@ -11,6 +11,7 @@ from forca_agent.runner import Runner
 from forca_cli.options import Setup
 from forca_cli.terminal import TerminalPerson
 from forca_cli.twin.lockstep import LockstepCell
+from forca_cli.twin.window import Window
 from forca_sim.world import World
 
 
@@ -19,11 +20,13 @@ class LockstepHost:
         self._setup = setup
         self._runner: Runner | None = None
         self.cell: LockstepCell | None = None
+        self._window = Window(setup.cell, setup.twin) if setup.twin.watch else None
 
     def stage(self, seed: int) -> Stage:
-        self.close()
+        self._close_cell()
         config, hidden = self._setup.cell, self._setup.twin
         self.cell = LockstepCell(World(config, hidden.scene, hidden.conditions, seed))
+        self.cell.window = self._window
         self.cell.inject(**hidden.faults)
         self._runner = Runner(
             self.cell, config, TerminalPerson(config.timeouts.person), self._runner
@@ -40,6 +43,11 @@ class LockstepHost:
         return self.cell.truths.get(bag) if self.cell else None
 
     def close(self) -> None:
+        self._close_cell()
+        if self._window:
+            self._window.close()
+
+    def _close_cell(self) -> None:
         if self.cell:
             self.cell.close()
         self.cell = None

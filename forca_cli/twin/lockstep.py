@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from forca_agent.recording.writer import BagWriter
+from forca_cli.twin.window import FRAME_EVERY, Window
 from forca_core.agreement import pose_disagreement
 from forca_core.config import PERIOD, CameraName
 from forca_core.control.controller import Controller, SkillGoal
@@ -68,6 +69,7 @@ class LockstepCell:
         self._pictured = -PICTURE_GAP
         self._state = self._monitor.state
         self._tare = ""
+        self.window: Window | None = None
         self.truths: dict[Path, dict[str, Any]] = {}
 
     def close(self) -> None:
@@ -278,6 +280,8 @@ class LockstepCell:
             self._served += 1
         if ticks % GRIPPER_EVERY == 0:
             self._talk_to_gripper()
+            if self.window and ticks % FRAME_EVERY == 0:
+                self.window.show(twin, pace=True)
         if self._bag:
             self._unwritten.append((ticks, reading, state, command))
             if len(self._unwritten) == BATCH:

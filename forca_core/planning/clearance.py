@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import KDTree
 
+from forca_core import vec
 from forca_core.config import CellConfig
 from forca_core.control.arm import TABLE_HEIGHT
 from forca_core.pose import Array
@@ -23,6 +24,7 @@ LINK_SPACING = 0.045
 CORE = 0.4
 """Of a sphere that is at least `BULKY`, this share of the radius is certainly solid."""
 BULKY = 0.028
+POINT_ERROR = 0.003
 
 
 class Obstacles:
@@ -52,6 +54,11 @@ class Clearance:
         carried: Sequence[Sequence[float]],
     ) -> None:
         self.chain, self.workspace, self.obstacles = config.chain, config.workspace, obstacles
+        self._solids = [(middle, vec.IDENTITY, size) for middle, size in config.tool.solids]
+        if camera := config.wrist_camera:
+            R_FC = vec.from_quaternion(camera.quaternion)
+            middle = vec.add_scaled(camera.position, R_FC[2], -camera.housing[2] / 2)
+            self._solids.append((middle, R_FC, camera.housing))
         root, end, radius = config.tool.fingers
         heights = np.linspace(root, end - radius / 2, 6)
         fingers = [
@@ -102,7 +109,24 @@ class Clearance:
         apart, nearest = self.obstacles.seen.query(centres, distance_upper_bound=FAR)
         hits = apart < CORE * self._radii[body]
         hits &= ~hits[0]  # What lies where the robot already is has moved since it was seen.
-        return self.obstacles.points[nearest[hits][0]] if hits.any() else None
+        if hits.any():
+            return self.obstacles.points[nearest[hits][0]]
+        inside = [self._in_solids(joints) for joints in path]
+        struck = next((now - inside[0] for now in inside if now - inside[0]), None)
+        return self.obstacles.points[min(struck)] if struck else None
+
+    def _in_solids(self, joints: Joints) -> set[int]:
+        flange, R_WF = self.chain.frames(joints)[-2]
+        found: set[int] = set()
+        for middle, R_FS, size in self._solids:
+            centre, half = (
+                vec.add(flange, vec.rotate(R_WF, middle)),
+                np.array(size) / 2 - POINT_ERROR,
+            )
+            near = np.array(self.obstacles.seen.query_ball_point(centre, vec.norm(size) / 2), int)
+            local = (self.obstacles.points[near] - centre) @ np.array(vec.compose(R_WF, R_FS)).T
+            found.update(near[(np.abs(local) < half).all(axis=1)].tolist())
+        return found
 
     def _place(self, path: Sequence[Joints]) -> tuple[Array, Array, Array]:
         """The centres of the arm's spheres, of the tool's, and of all that can hit something."""
