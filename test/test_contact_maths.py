@@ -136,3 +136,14 @@ def test_a_ball_tip_is_told_from_the_fingers_and_a_twist_is_not_explained():
     assert spot.certainty > 0.99
     assert spot.on_tool == pytest.approx((0, 0.005, -0.005), abs=0.001)
     assert not locator.locate(tick(force=(0, 10, 0), torque=(0.05, 0.5, 0))).explained
+
+
+def test_a_force_that_sags_in_a_hitch_and_comes_back_is_no_end_stop():
+    def found(force_at):
+        stop = EndStop()
+        for x in np.arange(0, 0.03, 0.0002):
+            stop.update(Tick({"time": x, "position": (x, 0, 0), "force": (force_at(x), 0, 0)}, 0.0))
+        return stop.position
+
+    assert found(lambda x: 6.0 if 0.015 < x < 0.016 else 10.0) is None
+    assert found(lambda x: 10.0 + 5e3 * max(0, x - 0.02))[0] == pytest.approx(0.0207, abs=0.0003)

@@ -71,7 +71,7 @@ def main() -> None:
             world.model, data, show_left_ui=False, show_right_ui=False
         ) as window:
             window.cam.lookat, window.cam.distance = np.array((0.5, 0.0, 0.2)), 1.6
-            window.cam.azimuth, window.cam.elevation = 140, -25
+            window.cam.azimuth, window.cam.elevation = 65, -25
             while wanted == seed:
                 newest = None
                 while select.select([link], [], [], 0 if newest else 0.1)[0]:

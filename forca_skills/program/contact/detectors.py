@@ -75,6 +75,7 @@ class EndStop:
         self._rise, self._stretch = positive(rise, "rise"), _Stretch()
         self._level_from: Array | None = None
         self._moving = False
+        self._levels: deque[tuple[Vec, float]] = deque(maxlen=MAX_SAMPLES // 10)
         self.position = None
 
     def update(self, tick: Tick) -> bool:
@@ -82,6 +83,11 @@ class EndStop:
         if self.position is None and (forces := self._stretch.resistance(tick)):
             rise = forces[1] - forces[0]
             if self._moving:
+                # A hitch in the motion lets the force sag, and its return is no stop.
+                self._levels.append((here := vec.vec(tick.position), forces[0]))
+                while math.dist(self._levels[0][0], here) > 2 * STRETCH:
+                    self._levels.popleft()
+                rise = forces[1] - max(level for _, level in self._levels)
                 self.position = tick.position if min(rise, 2 * forces[1]) > self._rise else None
             elif self._level_from is None or rise > self._rise / 2:
                 self._level_from = tick.position
