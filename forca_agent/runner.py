@@ -26,6 +26,7 @@ from forca_core.errors import Halt, Rejected, cancelled
 from forca_core.vision.observation import Observation
 from forca_core.vision.surroundings import Surroundings
 
+WATCH_SECONDS = 0.015
 UNMOVED_RAD = 0.01
 
 
@@ -190,7 +191,7 @@ class Runner:
                     seen,
                     lambda t: progress("rollout", t),
                 )
-                with _forwarding(cancel, cell):
+                with _forwarding(cancel, session, cell):
                     halt = session.serve()
             except Halt as early:
                 halt = early
@@ -220,14 +221,15 @@ class Runner:
 
 
 @contextlib.contextmanager
-def _forwarding(cancel: threading.Event, cell: Cell) -> Iterator[None]:
-    """Stops the cell as soon as `cancel` is set, whatever call the rollout is blocked in."""
+def _forwarding(cancel: threading.Event, session: Session, cell: Cell) -> Iterator[None]:
+    """Stops the cell on a cancel or the program's death, whatever call the rollout is blocked in."""
     over = threading.Event()
 
     def watch() -> None:
         while not over.is_set():
-            if cancel.wait(0.1) and not over.is_set():
-                cell.interrupt(cancelled())
+            halt = cancelled() if cancel.wait(WATCH_SECONDS) else session.abandoned()
+            if halt and not over.is_set():
+                cell.interrupt(halt)
                 return
 
     if cancel.is_set():

@@ -78,6 +78,7 @@ class Session:
         self._output = self._notes = self._views = 0
         self._answered = time.monotonic()
         self._starved: float | None = None
+        self._awaited = False
         self.line = 0
         self.score: float | None = None
         self.late_ticks = 0
@@ -94,6 +95,7 @@ class Session:
                 }
             )
             while not isinstance(request := self._next(), Done):
+                self._awaited = not isinstance(request, Text) and request.call != "end_servo"
                 self._handle(request)
             self.done = request
             if not request.error:
@@ -108,6 +110,10 @@ class Session:
             return halt
         finally:
             self._flush_prints()
+
+    def abandoned(self) -> Halt | None:
+        """Why the program no longer waits for the call that is under way, if so. Safe from any thread."""
+        return death if (death := self._sandbox.death()) and self._awaited else None
 
     def take_last_words(self) -> None:
         """After a halt, let the program unwind, so that its memory is kept."""
@@ -165,6 +171,7 @@ class Session:
         except Rejected as refusal:
             self._body.log("rejected", str(refusal), self.line)
             reply = {"rejected": str(refusal)}
+        self._awaited = False
         self._sandbox.send(reply, arrays)
         if self._servo and request.call == "servo":
             self._body.tick_sent()

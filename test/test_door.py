@@ -4,6 +4,8 @@ import mujoco
 import numpy as np
 import pytest
 
+from forca_core.metrics import Trace
+
 
 @pytest.mark.parametrize("seed", [0, 1], ids=["hinged left", "hinged right"])
 def test_the_library_program_opens_the_door_and_lets_go(bench, seed):
@@ -39,11 +41,11 @@ def test_an_open_door_does_not_count_while_it_is_held(bench):
     twin = bench("door").cell.twin
     twin.data.joint("door").qpos = 0.6
     mujoco.mj_forward(twin.model, twin.data)
-    assert twin.end_scoring()["success"]
+    assert twin.world.scene.score(Trace())["success"]
     lever = twin.data.geom("lever").xpos - twin.data.geom("left_finger").xpos
     twin.model.body("frame").pos -= lever
     mujoco.mj_forward(twin.model, twin.data)
-    assert not twin.end_scoring()["success"]
+    assert not twin.world.scene.score(Trace())["success"]
 
 
 @pytest.mark.parametrize(("travel", "status"), [(0.53, "stopped"), (0.86, "completed")])

@@ -1,7 +1,11 @@
 import json
 import socket
 import struct
+import time
+from types import SimpleNamespace
 
+import numpy as np
+import psutil
 import pytest
 from helpers import ROOT, assert_still_and_unloaded
 from hostile import FINE, HOSTILE, PRESSING
@@ -9,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
+from forca_agent.recording.reader import read_bag
 from forca_agent.sandbox import process
 from forca_agent.sandbox.requests import REQUEST
 
@@ -137,3 +142,18 @@ def test_a_message_is_either_valid_or_refused(name, field, value):
         return
     assert request.call == name
     assert struct.pack("<I", request.line)
+
+
+def test_case_6_a_program_that_is_killed_in_a_move_does_not_finish_it(bench):
+    def kill(phase, text):
+        if "move" in text:
+            (program,) = (
+                p for p in psutil.Process().children() if "inmate" in " ".join(p.cmdline())
+            )
+            program.kill()
+            cell.cell.window = SimpleNamespace(show=lambda *_, **__: time.sleep(0.04))  # Real time.
+
+    cell = bench("surface")
+    outcome = cell.run("def run(robot): robot.move_by((0, 0, 0.2), speed=0.02)", progress=kill)
+    assert outcome.status == "failed"
+    assert np.ptp(read_bag(outcome.bag).position[:, 2]) < 0.1

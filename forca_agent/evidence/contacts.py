@@ -16,7 +16,7 @@ STALL_SECONDS = 0.5
 SLIP_DROP = 3.0
 END_STOP_RISE = 4.0
 STRETCH = 0.002
-FORCE_KINDS = ("touch", "release", "loss", "overload", "slip", "end stop")
+FORCE_KINDS = ("touch", "release", "loss", "overload", "slip", "end stop", "zero")
 
 
 def losses(recording: Recording) -> list[tuple[float, float]]:

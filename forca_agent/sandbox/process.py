@@ -129,6 +129,9 @@ class Sandbox:
         except ValidationError as error:
             raise _broke(explain(error)[:300]) from None
 
+    def death(self) -> Halt | None:
+        return None if self._process.poll() is None else self._died()
+
     def starved(self) -> float:
         """Seconds that the process has waited for a processor, which are not its fault."""
         try:
