@@ -47,10 +47,8 @@ def detour(arm: Arm, target: Frame, clearance: Clearance, planner: Planner) -> D
         return _round_the_arms_limits(arm, target, clearance, planner)
     seen = clearance.of(line, hidden=False)
     if blocked := _blocked(seen):
-        first, last = (clearance.chain.frames(line[index])[-1] for index in blocked)
-        start, goal = (_into_the_open(line[index], clearance) for index in blocked)
-        if start and goal and (found := _plan(start, goal, clearance, planner)):
-            return Detour([first, *found.before], found.path, [last])
+        if found := _between(line[blocked[0]], line[blocked[1]], clearance, planner):
+            return found
         if dip := _dip(seen):
             worst = clearance.chain.frames(line[dip[0] + int(seen[slice(*dip)].argmin())])[-1][0]
             raise Rejected(
@@ -103,11 +101,15 @@ def _round_the_arms_limits(
     goal = reach(clearance.chain, arm.joints, target)
     if goal is None or clearance.workspace.excess(target[0]) > 0:
         return None
-    return (
-        _plan(arm.joints, goal, clearance, planner)
-        if clearance.of([arm.joints, goal]).min() >= MARGIN
-        else None
-    )
+    return _between(arm.joints, goal, clearance, planner)
+
+
+def _between(first: Joints, last: Joints, clearance: Clearance, planner: Planner) -> Detour | None:
+    start, goal = (_into_the_open(joints, clearance) for joints in (first, last))
+    if not (start and goal and (found := _plan(start, goal, clearance, planner))):
+        return None
+    before, after = (clearance.chain.frames(joints)[-1] for joints in (first, last))
+    return Detour([before, *found.before], found.path, [after])
 
 
 def _into_the_open(joints: Joints, clearance: Clearance) -> Joints | None:
