@@ -56,7 +56,8 @@ def test_case_14_a_first_probe_with_best_effort_drivers(lab):
         return touch.touched, robot.force, robot.torque""")
     touched, force, torque = outcome.result
     assert (outcome.status, touched, lab.asked) == ("completed", True, ["reset", "approve"])
-    assert force == pytest.approx((0, 0, -4), abs=1)
+    assert force[2] == pytest.approx(-4, abs=1)
+    assert force[:2] == pytest.approx((0, 0), abs=2)  # Friction holds about 1 N, and can hold 2.
     assert torque == pytest.approx((0, 0, 0), abs=0.15)
     assert lab.host.truth(outcome.bag) is None
     assert "twin" not in lab.host.supervisor.children
