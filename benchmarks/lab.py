@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
+from forca_agent.doctor.push_record import record_push
 from forca_agent.jobs import Job, Outcome
-from forca_cli.files import load_task
+from forca_cli.files import load_cell, load_task
 from forca_cli.graph import interfaces
 from forca_cli.graph.host import GraphHost, graph_host
 from forca_cli.graph.network import Domain
@@ -104,12 +105,21 @@ class Lab:
 
 
 @contextlib.contextmanager
+def commissioned(cell: Path, domain: int) -> Iterator[None]:
+    """Meanwhile the cell has passed its push test, by a state folder beside its file."""
+    state = str(cell.parent / "state")
+    with mock.patch.dict(os.environ, ROS_DOMAIN_ID=str(domain), XDG_STATE_HOME=state):
+        record_push(load_cell(str(cell)), passed=True)
+        yield
+
+
+@contextlib.contextmanager
 def open_lab(cell: Path, domain: int, **faults: Any) -> Iterator[Lab]:
     """On the `surface` task. The stand-ins start with these faults."""
     setup = prepare(None, str(cell), out=cell.parent)
     hidden = hide(load_task("surface"), 0).model_copy(update={"faults": faults})
     with contextlib.ExitStack() as stack:
-        stack.enter_context(mock.patch.dict(os.environ, ROS_DOMAIN_ID=str(domain)))
+        stack.enter_context(commissioned(cell, domain))
         interfaces.activate()
         held = Domain(private=False, holder="stand-in")
         stack.callback(held.release)

@@ -45,9 +45,15 @@ def with_defaults(cell: dict[str, Any]) -> dict[str, Any]:
 
 def load_cell(name: str, tool: str | None = None) -> CellConfig:
     """A built-in cell, or a file. `tool` is the task's: the twin mounts it, a real cell must have."""
+    return cell_from(read_cell(name), tool)
+
+
+def read_cell(name: str) -> Document:
     built_in = {file.stem: file for file in (share() / "config" / "cells").glob("*.yaml")}
-    path = built_in.get(name, Path(name))
-    document = read_yaml(path)
+    return read_yaml(built_in.get(name, Path(name)))
+
+
+def cell_from(document: Document, tool: str | None = None) -> CellConfig:
     named = _tidy(document)
     kind = document.get("kind")
     if kind not in ("twin", "real"):
@@ -61,7 +67,7 @@ def load_cell(name: str, tool: str | None = None) -> CellConfig:
     if tool and tool != cell.mounted:
         document.refuse([("mounted", f"the {cell.mounted} is on, and the task needs the {tool}")])
     document.refuse(implausible(cell, named))
-    return _calibrated(cell, document, path.parent)
+    return _calibrated(cell, document, Path(document.origin).parent)
 
 
 def _no_wrist_camera(cell: dict[str, Any]) -> bool:

@@ -1,16 +1,14 @@
 """A real cell as a user starts it: `forca stand-in` in one terminal, a command in another."""
 
-import os
 import signal
 import subprocess
-from unittest import mock
 
 import pytest
 from helpers import DONE, FORCA, call, forca, rows
 from hostile import FINE
 from real_cells import PATIENT, write_cell
 
-from benchmarks.lab import agree_to_everything
+from benchmarks.lab import agree_to_everything, commissioned
 from forca_cli.graph.visitor import visiting
 from forca_cli.main import main
 
@@ -19,7 +17,7 @@ def test_an_instruction_is_enough_and_nothing_is_scored(model, tmp_path):
     cell = str(write_cell(tmp_path, **PATIENT, gripper={"port": 21435}, wrist_camera="none"))
     server = model(call("run_program", source=FINE), *[call("finish", **DONE)] * 2)
     with (
-        mock.patch.dict(os.environ, ROS_DOMAIN_ID="35"),
+        commissioned(tmp_path / "lab.yaml", 35),
         visiting(cell, "person") as node,
         subprocess.Popen([*FORCA, "stand-in", "--cell", cell]) as stand_in,
     ):

@@ -2,13 +2,15 @@
 
 import threading
 
-from forca_agent.jobs import Job
+from forca_agent.doctor.preflight import preflight, require_permit
+from forca_agent.jobs import Job, Outcome
 from forca_agent.nodes.desk import Desk
 from forca_agent.person import Question
 from forca_agent.runner import Runner
-from forca_core.errors import Rejected
+from forca_core.errors import Halt, Rejected
 from forca_skills import operator, topics, wire
 from forca_skills.ros.graph_cell import GraphCell
+from forca_skills.ros.listener import GraphListener
 from forca_skills.ros.messages import Fields, attempt
 from forca_skills.ros.node import Goal, GraphNode, Reply
 from forca_skills.ros.plain import plain_publisher
@@ -24,6 +26,9 @@ class RunnerNode(GraphNode):
         self._runner = Runner(self._cell, settings.cell, Desk(self, settings.cell.timeouts))
         self._progress = plain_publisher(self, operator.PROGRESS)
         plain_publisher(self, operator.FORCE_LIMIT)(data=settings.cell.limits.force)
+        self._config = settings.cell
+        if settings.cell.real:
+            self._runner.preflight = self._preflight
         wire.typestore()
 
     def run(self) -> None:
@@ -39,14 +44,24 @@ class RunnerNode(GraphNode):
 
     def _run_program(self, goal: Goal) -> Reply:
         job = Job.model_validate_json(goal.fields["job"])
-        outcome = self._runner.run(
-            job, lambda phase, text: goal.feedback(phase=phase, text=text), goal.cancel
-        )
+        try:
+            if self._config.real and job.folder:
+                require_permit(self._config, job.folder)
+            outcome = self._runner.run(
+                job, lambda phase, text: goal.feedback(phase=phase, text=text), goal.cancel
+            )
+        except Halt as halt:
+            outcome = Outcome(status=halt.status, reason=halt.reason, author=job.author)
         return {
             "status": outcome.status,
             "reason": outcome.reason,
             "outcome": outcome.model_dump_json(),
         }
+
+    def _preflight(self) -> None:
+        listener = GraphListener(self, self._config, self._config.timeouts.camera)
+        for finding in preflight(self._config, listener):
+            self.log.warning(finding.text)
 
     def _ask(self, goal: Goal) -> Reply:
         if (question := Question(**goal.fields)).kind not in ("judge", "fault"):

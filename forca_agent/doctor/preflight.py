@@ -1,0 +1,33 @@
+"""The doctor's quick checks, before each rollout on a real cell."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from forca_agent.doctor.machine import check_disk
+from forca_agent.doctor.push_record import push_status
+from forca_core.config import CellConfig
+from forca_core.doctor.examination import examine
+from forca_core.doctor.findings import Finding
+from forca_core.doctor.samples import Listener, cameras_of
+from forca_core.errors import Halt
+
+SECONDS = 0.5
+
+
+def require_permit(config: CellConfig, folder: Path) -> None:
+    """What takes no time, and so comes before a person is asked for approval."""
+    _require([push_status(config), check_disk(folder)])
+
+
+def preflight(config: CellConfig, listener: Listener) -> list[Finding]:
+    """Raises a fault, or returns the warnings. The runner itself tries the sandbox and the gripper."""
+    findings = examine(config, listener.listen(SECONDS, cameras_of(config)))
+    # A diagnostic may begin in contact. Before any other rollout, zeroing judges the bias.
+    findings = [finding for finding in findings if finding.check != "bias"]
+    _require([push_status(config), *findings])
+    return [finding for finding in findings if not finding.sound]
+
+
+def _require(findings: Iterable[Finding]) -> None:
+    if failures := [finding.text for finding in findings if finding.level == "fail"]:
+        raise Halt("fault", " ".join(failures))
