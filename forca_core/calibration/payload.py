@@ -44,6 +44,7 @@ def fit_payload(
     rotations: ArrayLike,
     wrenches: ArrayLike,
     *,
+    times: ArrayLike | None = None,
     subtracted_mass: float | None = None,
     subtracted_centre: Vec = ZERO,
     max_force_residual: float = 1.0,
@@ -54,20 +55,26 @@ def fit_payload(
     Each wrench is the driver's, averaged at rest: on the tool, about the flange and in its axes.
     Give `subtracted_mass` for a robot that takes a configured payload out, as a UR does. There a
     wrong sign looks like an error of the other sign: only a push by hand tells them apart.
+    With `times`, and two poses more than the least, a steady drift of the sensor is left out.
     """
     R_WF, readings = _checked(rotations, wrenches)
     down = -R_WF[:, 2]
-    _require_tilts(down)
+    trends = np.ones((len(down), 1))
+    if times is not None and len(down) >= MIN_POSES + 2:
+        trends = np.column_stack([trends, np.subtract(times, np.mean(np.asarray(times)))])
+    varying = np.eye(len(down)) - trends @ np.linalg.pinv(trends)
+    _require_tilts(varying @ down)
     g_F, forces, torques = GRAVITY * down, readings[:, :3], readings[:, 3:]
-    g, f, t = (values - values.mean(axis=0) for values in (g_F, forces, torques))
+    g, f, t = (varying @ values for values in (g_F, forces, torques))
 
     read_mass = float((g * f).sum() / (g * g).sum())
     force_misses = f - read_mass * g
     force_residual = samples.rms(force_misses)
-    uncertainty = float(np.sqrt((force_misses**2).sum() / (f.size - 4) / (g * g).sum()))
+    freedom = f.size - 3 * trends.shape[1] - 1
+    uncertainty = float(np.sqrt((force_misses**2).sum() / freedom / (g * g).sum()))
     mass = read_mass + (subtracted_mass or 0.0)
     if force_residual > NOISE_FLOOR:
-        _require_flange_axes(R_WF, g, f, force_residual)
+        _require_flange_axes(np.tensordot(varying, R_WF, 1), g, f, force_residual)
     if force_residual > max_force_residual:
         _refuse("forces", force_misses, max_force_residual, "N")
     if mass < -LIGHTEST - 3 * uncertainty:
@@ -111,7 +118,7 @@ def _checked(rotations: ArrayLike, wrenches: ArrayLike) -> tuple[Array, Array]:
 
 
 def _require_tilts(down: Array) -> None:
-    (most, second, least), _ = samples.spread(down - down.mean(axis=0), len(down))
+    (most, second, least), _ = samples.spread(down, len(down))
     if most < MIN_TILT:
         raise BadInput(
             f"The poses tilt too little: turning about the vertical is no help. {ADVICE}"
@@ -120,9 +127,8 @@ def _require_tilts(down: Array) -> None:
         raise BadInput(f"The poses tilt about one axis only, or all by the same angle. {ADVICE}")
 
 
-def _require_flange_axes(R_WF: Array, g: Array, f: Array, residual: float) -> None:
-    """Refuse forces that another frame explains far better. `g` and `f` have no mean."""
-    turns = R_WF - R_WF.mean(axis=0)
+def _require_flange_axes(turns: Array, g: Array, f: Array, residual: float) -> None:
+    """Refuse forces that another frame explains far better. The arguments have no mean."""
     for flip in (1, -1):  # `base` is `base_link` with x and y negated.
         # In fixed axes the weight stands still, and it is the bias that turns.
         design = (turns * np.array([[flip], [flip], [1]])).reshape(-1, 3)
