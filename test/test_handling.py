@@ -29,7 +29,7 @@ def pixel_of(position, seen):
 
 
 def test_the_library_program_puts_both_away_and_weighs_them(bench):
-    cell = bench("pick-place", seed=9, density=2700)
+    cell = bench("pick-place", seed=1040)  # Its first touch-down is so stiff that a probe bounces.
     outcome = cell.run()
     assert outcome.status == "completed", outcome.reason
     assert cell.truth["success"]
@@ -39,7 +39,7 @@ def test_the_library_program_puts_both_away_and_weighs_them(bench):
         )
     recording = read_bag(outcome.bag)
     assert any(event.kind == "detour" for event in recording.events)
-    assert recording.load.max() < 20
+    assert recording.load.max() < 25
 
     cell.cell.wait(0.1)
     cell.cell.twin.data.qpos[:6] = (

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Generator
+from itertools import islice
 
 import numpy as np
 
@@ -29,6 +30,8 @@ REGULATE_TICKS = 130
 REGULATE_GAIN = 11.0
 SHOVE = 2.5
 """Newtons too many: the surface is coming on, which also made it seem stiffer than it is."""
+CREEP_SPEED = 0.0006
+CREEP_TICKS = 1500
 YIELD_GAIN = 0.006
 YIELD_SPEED = 0.05
 
@@ -79,15 +82,28 @@ class ProbeSkill:
 
         surface, stiffness = _fit_hinge(np.array(self._samples))
         if stiffness > STIFF:
-            self._samples.clear()
-            for force in (max(self._goal.force, FIT_FORCES[1]), FIT_FORCES[0], self._goal.force):
-                yield from self._regulate(force, stiffness)
+            yield from self._load_and_unload(stiffness, 1.0)
+            if self._bounced():
+                # It is stiffer than it first seemed, and the loop has hammered on it.
+                yield from islice(self._approach(CREEP_SPEED), CREEP_TICKS)
+                yield from self._load_and_unload(stiffness := STIFFNESS_RANGE[1], 0.5)
             surface, stiffness = _fit_line(np.array(self._samples)) or (surface, stiffness)
         elif abs(self._force - self._goal.force) > 0.4:
             yield from self._regulate(self._goal.force, stiffness)
         self._rig.stiffness = stiffness
         position = vec.add_scaled(self._origin, self._direction, surface)
         return Touch(touched=True, position=position, stiffness=stiffness, force=self._state.force)
+
+    def _load_and_unload(self, stiffness: float, share: float) -> Script:
+        self._samples.clear()
+        for force in (max(self._goal.force, FIT_FORCES[1]), FIT_FORCES[0], self._goal.force):
+            yield from self._regulate(force, stiffness, share)
+
+    def _bounced(self) -> bool:
+        forces = np.array(self._samples)[-REGULATE_TICKS * 2 :, 1]
+        return bool(
+            forces.max() > max(self._goal.force, FIT_FORCES[1]) + 2 * SHOVE and self._force < FELT
+        )
 
     def _approach(self, speed: float) -> Script:
         body, acceleration = self._rig.body, self._rig.guard.limits.acceleration
@@ -103,8 +119,8 @@ class ProbeSkill:
             pace = min(speed, vec.norm(body.linear) + acceleration * PERIOD, left / PERIOD)
             yield Twist(vec.scale(self._direction, pace))
 
-    def _regulate(self, force: float, stiffness: float) -> Script:
-        gain = REGULATE_GAIN * (1 / stiffness + 1 / ARM_STIFFNESS)
+    def _regulate(self, force: float, stiffness: float, share: float = 1.0) -> Script:
+        gain = share * REGULATE_GAIN * (1 / stiffness + 1 / ARM_STIFFNESS)
         for _ in range(REGULATE_TICKS):
             most = min(self._speed, max(0.0, self._left()) / PERIOD)
             pace = vec.clip(gain * (force - self._force), -self._speed, most)
