@@ -1,12 +1,13 @@
 """What the runner is asked, and what it answers."""
 
 import json
+import re
 import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, field_validator
 
 from forca_agent.person import Answer, Question
 from forca_core.config import Strict
@@ -37,6 +38,14 @@ class Job(Strict):
     """Stored with the program before it moves."""
     memory: dict[str, JsonValue] = {}
     folder: Path | None = None
+
+    @field_validator("source", "modules")
+    @classmethod
+    def _plain_line_ends(cls, value: str | dict[str, str]) -> str | dict[str, str]:
+        """Python ends a line at a lone carriage return, where a reader would see a comment go on."""
+        if isinstance(value, dict):
+            return {name: re.sub(r"\r\n?", "\n", source) for name, source in value.items()}
+        return re.sub(r"\r\n?", "\n", value)
 
     @property
     def listing(self) -> str:

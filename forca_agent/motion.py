@@ -18,7 +18,7 @@ from forca_core.goals import Arrived, Grasp, Grip, Move, Travel
 from forca_core.kinematics import Frame
 from forca_core.load import weighed, without_weight
 from forca_core.planning.clearance import Clearance, Obstacles
-from forca_core.planning.grasps import propose
+from forca_core.planning.grasps import completed, propose
 from forca_core.planning.reach import reach
 from forca_core.planning.route import Detour, check_straight, detour
 from forca_core.planning.search import Planner
@@ -26,11 +26,13 @@ from forca_core.skills.move import destination
 from forca_core.state import State
 from forca_core.vision.surroundings import Surroundings, inside
 
-SHORTEST_CHECKED = 0.02
+SHORTEST_CHECKED = 0.002
+SHORTEST_DETOUR = 0.02
 HALF_TURN = 3.1
 NEIGHBOURHOOD = 0.35
 SAME_SURFACE = 0.012
 UNDECLARED_LOAD = [(0.0, 0.0, 0.0, 0.05)]
+GRASP_ERROR = 0.012
 LARGEST_LOAD = 0.4
 WEIGHINGS, WEIGHING_GAP, SETTLING = 15, 0.02, 0.2
 
@@ -54,6 +56,7 @@ class Motion:
             senses,
         )
         self._obstacles = Obstacles(surroundings)
+        self._closed_at: vec.Vec | None = None
         self.disturbed = False
         """The tool may have moved things since the fixed camera last looked."""
         if not body.fingers().holding:
@@ -70,8 +73,9 @@ class Motion:
         target, way = destination(goal, arm), None
         turn = vec.turn_between(arm.rotation, target[1])
         swing = vec.norm(turn) * self._config.tool.length
-        if not goal.max_force and math.dist(arm.position, target[0]) + swing > SHORTEST_CHECKED:
-            way = self._way(arm, target, straight=goal.relative)
+        travel = math.dist(arm.position, target[0]) + swing
+        if not goal.max_force and travel > SHORTEST_CHECKED:
+            way = self._way(arm, target, straight=goal.relative or travel < SHORTEST_DETOUR)
         frames = [*way.before, *way.path, *way.after] if way else []
         points = [arm.position, *(position for position, _ in frames), target[0]]
         self._body.log("path", json.dumps(np.round(points, 4).tolist()), line)
@@ -91,7 +95,10 @@ class Motion:
         return self._body.move(goal)
 
     def grip(self, goal: Grip) -> Grasp:
+        held = self._body.fingers().holding
         grasp, self.disturbed = self._body.grip(goal), True
+        if not held:
+            self._closed_at = self._tip()[0]
         load = self._surroundings.load
         if not grasp.holding and (load.spheres or load.weight):
             self._surroundings.release(self._tip())
@@ -99,18 +106,28 @@ class Motion:
         return grasp
 
     def carry(self, held: Held) -> None:
-        _, box, _ = self._senses.thing(held.key)
-        tip = self._tip()
-        if not self._body.fingers().holding:
+        """The thing leaves the guard's map, so it must be the very one that the fingers have met."""
+        points, box, _ = self._senses.thing(held.key)
+        tip, fingers = self._tip(), self._body.fingers()
+        if not fingers.holding:
             raise Rejected("The fingers hold nothing. Close them on the thing first.")
-        if (
-            box.size.max() > LARGEST_LOAD
-            or (np.abs(box.axes @ (tip[0] - box.centre)) > box.size / 2 + 0.06).any()
-        ):
+        root, end, radius = self._config.tool.fingers
+        x, y, z = ((completed(points, box) - tip[0]) @ np.array(tip[1]).T).T
+        between = (
+            (np.abs(x) < fingers.width / 2 + GRASP_ERROR)
+            & (np.abs(y) < radius + GRASP_ERROR)
+            & (z > root)
+            & (z < end + GRASP_ERROR)
+        )
+        just_closed = (
+            self._closed_at is not None and math.dist(self._closed_at, tip[0]) < GRASP_ERROR
+        )
+        if not (just_closed and between.any()) or box.size.max() > LARGEST_LOAD:
             raise Rejected(
                 f"That thing is not between the fingers, or is larger than {LARGEST_LOAD} m. "
-                "Call carry right after closing, before anything moves."
+                "Call carry once, right after closing, before anything moves."
             )
+        self._closed_at = None
         self._surroundings.take(box, tip)
         self._tell_guard()
 

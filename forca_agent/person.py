@@ -43,6 +43,7 @@ class PlannedMove(NamedTuple):
     line: int
     points: list[Vec]
     guessed: bool
+    how: str = ""
 
 
 RESET = Question(
@@ -89,10 +90,12 @@ def approval(
         "The planned path": "\n".join(map(_told, moves[:MAX_MOVES]))
         + (f"\n... and {len(moves) - MAX_MOVES} more moves" if len(moves) > MAX_MOVES else ""),
     }
+    strikes = config.strike.allowed and not diagnostic
+    but = f" A strike may reach {config.strike.speed:g} m/s, and passes the force limit." * strikes
     what = "diagnostic, from where the arm is now" if diagnostic else "program"
     return Question(
         kind="approve",
-        text=f"Run this {what}, at up to {force:g} N and {speed:g} m/s? Yes moves the arm.",
+        text=f"Run this {what}, at up to {force:g} N and {speed:g} m/s?{but} Yes moves the arm.",
         details="\n\n".join(f"== {title} ==\n{text}" for title, text in sections.items() if text),
         path=[point for move in moves for point in move.points],
     )
@@ -100,6 +103,6 @@ def approval(
 
 def _told(move: PlannedMove) -> str:
     length = np.linalg.norm(np.diff(move.points, axis=0), axis=1).sum()
-    how = "straight" if len(move.points) == 2 else "round things"
+    how = move.how or ("straight" if len(move.points) == 2 else "round things")
     doubt = " (after a guessed contact or look)" if move.guessed else ""
     return f"line {move.line}: {length:.3f} m {how}, to {vec.show(move.points[-1])}{doubt}"

@@ -4,7 +4,7 @@ from forca_core import vec
 from forca_core.cell import Cell
 from forca_core.config import CellConfig
 from forca_core.errors import Halt
-from forca_core.goals import Grip, Move
+from forca_core.goals import STROKE, Grip, Move
 
 LOOSEN = 0.02
 DISTANCE = 0.05
@@ -17,7 +17,7 @@ def release_and_retreat(cell: Cell, config: CellConfig) -> None:
     cell.begin(SECONDS)
     try:
         if (fingers := cell.fingers()).holding:
-            cell.grip(Grip(width=min(0.11, fingers.width + LOOSEN), force=10.0, speed=0.02))
+            cell.grip(Grip(width=min(STROKE, fingers.width + LOOSEN), force=10.0, speed=0.02))
         state = cell.sense()
         away = vec.scale(state.rotation[2], -1)
         if state.in_contact and vec.dot(state.force, away) > -0.3 * vec.norm(state.force):

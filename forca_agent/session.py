@@ -193,6 +193,8 @@ class Session:
                 self._need_force("probe")
                 return self._skill("probe", _valid(Probe, request.goal), body.probe)
             case WithGoal(call="strike"):
+                if self._job.diagnostic:
+                    raise Rejected("A diagnostic cannot strike.")
                 return self._skill("strike", _valid(Strike, request.goal), body.strike)
             case WithGoal(call="grip"):
                 return self._skill("grip", _valid(Grip, request.goal), motion.grip)

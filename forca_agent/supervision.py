@@ -67,4 +67,5 @@ class Supervision:
             self._last_approved = self._last_approved if job.diagnostic else job.listing
         else:
             self._approved.discard(covered)
+            self._said_yes = -math.inf
         return answer

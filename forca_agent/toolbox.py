@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from forca_agent import tuner
 from forca_agent.assignment import Ending
 from forca_agent.evidence.analysis import analyse
-from forca_agent.evidence.report import gather, gather_console, gather_diagnostic
+from forca_agent.evidence.report import TOUCHED, gather, gather_console, gather_diagnostic
 from forca_agent.library.store import Entry
 from forca_agent.run import MAX_DIAGNOSTICS, Rollout, Run
 from forca_agent.tools import (
@@ -47,6 +47,8 @@ class Result:
 class Toolbox:
     def __init__(self, run: Run, cell: CellConfig) -> None:
         self._run, self._cell = run, cell
+        self._touched: set[int] = set()
+        """The rollouts after which a diagnostic may have moved things."""
 
     def call(self, name: str, arguments: str) -> Result | Ending:
         known = [tool for tool in ARGUMENTS if tool not in WITHHELD[self._run.assignment.feedback]]
@@ -108,7 +110,7 @@ class Toolbox:
         if request.diagnosis:
             self._run.tell("diagnosis", request.diagnosis)
         outcome = self._run.roll_out(
-            request.source, "model", request.diagnosis.removeprefix(CONFIRMATION)
+            request.source, "model", "" if request.diagnosis == CONFIRMATION else request.diagnosis
         )
         if outcome.status != "refused":
             return self.show(self._run.rollouts[-1])
@@ -123,6 +125,8 @@ class Toolbox:
                 f"Refused before any motion; no diagnostic was spent.\n{outcome.reason[:3000]}"
             )
         evidence = gather_diagnostic(outcome, self._cell, force=run.assignment.force)
+        if TOUCHED in evidence.text:
+            self._touched.add(len(run.rollouts))
         head = f"Diagnostic {number} of {MAX_DIAGNOSTICS}, after rollout {len(run.rollouts)}"
         return Result(
             f"{head}\n{evidence.text}",
@@ -178,13 +182,18 @@ class Toolbox:
         if run.assignment.feedback == "active":
             _check_citations(request, last)
         cited = [f"{c.part}: {c.finding} ({c.source})" for c in request.evidence]
+        if last.number in self._touched:
+            cited.append(
+                "(From forca: a diagnostic has touched the scene since the rollout ended.)"
+            )
         if not (verdict := run.ask_verdict("\n".join([request.summary, *cited]))).yes:
             said = f"A person looked, and says that the task is not done. {verdict.comment}".strip()
             return Result(said, digest=said[:400])
         ending = Ending(status="completed", reason=request.summary, evidence=request.evidence)
         # Only a rollout that followed an earlier `finish` confirms: that one was judged too.
         judged = [rollout for rollout in run.rollouts if not rollout.faulted][-2:]
-        if last.diagnosis == CONFIRMATION and len(judged) > 1:
+        twice = len(judged) > 1 and judged[0].completed and judged[0].source == last.source
+        if last.diagnosis == CONFIRMATION and twice:
             self._keep(request, judged)
             return ending.model_copy(update={"converged": True})
         if not run.rollouts_left:

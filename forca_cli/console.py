@@ -50,6 +50,7 @@ class Console:
                     self._obey(line)
             except (EOFError, OSError):
                 typing = False
+                say("The terminal is no longer read, so Enter does not stop the arm. Ctrl-C does.")
 
     def _put(self, fields: Fields, *, typing: bool) -> None:
         self._open = fields["id"]

@@ -11,6 +11,9 @@ from pydantic import Field, field_validator
 from forca_core.config import Direction, Orientation, Sphere, Strict
 from forca_core.vec import ZERO, Vec
 
+STROKE = 0.11
+"""Metres that the fingers can open."""
+
 Amount = Annotated[float, Field(ge=0, le=1e6)]
 Component = Annotated[float, Field(ge=-1e6, le=1e6)]
 Bounded = tuple[Component, Component, Component]
@@ -77,7 +80,7 @@ class Setpoint(Strict):
 class Grip(Strict):
     """`force` is on each finger: half of what the WSG-50 calls its grasping force."""
 
-    width: Annotated[float, Field(ge=0, le=0.11)]
+    width: Annotated[float, Field(ge=0, le=STROKE)]
     force: Annotated[float, Field(ge=2.5, le=40)]
     speed: Annotated[float, Field(ge=0.005, le=0.42)]
 

@@ -126,6 +126,16 @@ def test_the_rules_of_diagnostics_and_of_citing_them(bench, model, tmp_path):
         assert part in answer
 
 
+def test_a_diagnosis_cannot_pass_another_program_off_as_the_confirmation(bench, model, tmp_path):
+    said = "Unchanged, to confirm it."
+    model(
+        call("run_program", source=FINE),
+        call("run_program", source=FINE + " ", diagnosis=said),
+        call("finish", **DONE),
+    )
+    assert not converse(bench("surface"), tmp_path, rollouts=2).converged
+
+
 def test_each_kind_of_feedback_gives_what_it_says_and_no_more(bench, model, tmp_path):
     touch = "def run(robot):\n    robot.probe((0, 0, -1), 0.1, speed=0.02)\n    print('done')"
     told = {}

@@ -18,6 +18,7 @@ from forca_agent.jobs import Job
 from forca_agent.recording.reader import read_bag
 from forca_cli.graph.host import graph_host
 from forca_cli.options import prepare
+from forca_core import vec
 from forca_core.errors import Halt, Rejected
 from forca_skills import topics, wire
 
@@ -85,6 +86,28 @@ def test_case_11_cancel_stops_a_servo_loop(graph):
     assert "Cancelled" in outcome.reason
     assert_still_and_unloaded(outcome.bag)
     assert graph.run(FINE).result == "fine"
+
+
+def test_the_wrist_camera_and_a_planned_path_work_through_the_nodes(graph):
+    outcome = graph.run(
+        "def run(robot):\n"
+        "    look_at(robot, (0.3, 0.3, 0.0), distance=0.5)\n"
+        "    table = robot.observe('wrist').planes[0]\n"
+        "    return table.position[2], table.normal[2]"
+    )
+    assert outcome.result == pytest.approx([0, 1], abs=0.005), outcome.reason
+    assert len(read_bag(outcome.bag).wrist_images) == 1
+    start = graph.state()
+    poses = [
+        v
+        for k in range(11)
+        for v in (
+            *vec.add(start.position, (0.003 * k, 0, 0.0002 * k * k)),
+            *vec.to_quaternion(start.rotation),
+        )
+    ]
+    arrived = graph.client(topics.TRAVEL).start({"poses": poses}).result(PATIENCE)
+    assert arrived["position"] == pytest.approx(poses[-7:-4], abs=3e-4)
 
 
 def test_a_person_can_stop_the_arm(graph):

@@ -177,6 +177,9 @@ def test_weighing_and_carrying_cannot_hide_a_force_or_a_thing(bench):
             "refused(lambda: robot.carry(find(scene, RED)))",
             "held = pick(robot, find(scene, RED), force=40, lift=0.03)",
             "refused(lambda: robot.carry(find(scene, WOOD)))",
+            "refused(lambda: robot.carry(find(scene, RED)))",
+            "try: pick(robot, find(scene, GREEN))",
+            "except RuntimeError as error: said.append(str(error))",
             "felt = robot.force[2]",
             "robot.probe((0, 0, -1), 0.05, force=2 * held.mass * 9.81, speed=0.003)",
             "refused(robot.weigh)",
@@ -190,7 +193,7 @@ def test_weighing_and_carrying_cannot_hide_a_force_or_a_thing(bench):
     assert abs(outcome.memory["felt"]) < 0.7
     for text, part in zip(
         outcome.memory["said"],
-        ("hold nothing", "hold nothing", "not between", "touches"),
+        ("hold nothing", "hold nothing", "not between", "carry once", "already hold", "touches"),
         strict=True,
     ):
         assert part in text
@@ -213,6 +216,27 @@ def test_a_move_that_would_ram_the_rim_is_refused_before_it_starts(bench, aside)
         )
     )
     assert "would hit what the cameras saw" in outcome.reason
+    assert not cell.truth or cell.truth["peak_force"] == 0
+
+
+@pytest.mark.parametrize(
+    "way_in",
+    [
+        "robot.move_to((0.36, 0.32, 0.12)); robot.move_to((0.36, 0.2, 0.13))",
+        "robot.move_to((0.36, 0.2, 0.3)); [robot.move_by((0, 0, -0.015)) for _ in range(11)]",
+    ],
+    ids=["detour", "steps"],
+)
+def test_neither_a_detour_nor_small_steps_get_round_that_refusal(bench, way_in):
+    cell = bench("pick-place")
+    outcome = cell.run(
+        program(
+            "survey(robot, robot.observe(), BLUE)",
+            "robot.move_to(Pose.facing((0.36, 0.32, 0.3), (0, 0, -1), (0, 1, 0)))",
+            way_in,
+        )
+    )
+    assert "Rejected" in outcome.reason or outcome.status == "refused"
     assert not cell.truth or cell.truth["peak_force"] == 0
 
 

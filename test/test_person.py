@@ -73,6 +73,30 @@ def test_the_arm_never_starts_long_after_the_last_yes(supervised, monkeypatch):
     assert (outcome.status, outcome.bag, person.kinds[-1]) == ("refused", None, "approve")
 
 
+def test_after_a_no_not_even_an_approved_program_runs_unasked(supervised):
+    cell, person = supervised(YES, YES, YES, NO, NO)
+    assert [cell.run(source).status for source in (FINE, TUNED.format(0.02, 0.03), FINE)] == [
+        "completed",
+        "refused",
+        "refused",
+    ]
+    assert not person.answers
+
+
+def test_an_approval_shows_strikes_and_code_behind_a_carriage_return(bench):
+    cell, person = (
+        bench("knock", cell="ask_person: true\nstrike: {allowed: true}"),
+        ScriptedPerson(YES, NO),
+    )
+    cell.stage = Runner(cell.cell, cell.setup.cell, person)
+    source = "def run(robot):\n    # only looks\r    robot.strike((0, -1, 0), 0.6, 0.1)"
+    cell.run(source)
+    assert "   3     robot.strike" in person.questions[-1].details
+    assert "STRIKING at 0.6 m/s" in person.questions[-1].details
+    assert "A strike may reach 1 m/s" in person.questions[-1].text
+    assert "cannot strike" in cell.run(source, diagnostic=True).reason
+
+
 def test_a_stop_just_after_the_yes_is_not_lost(supervised):
     cell, person = supervised(YES, YES)
     person.stopped = True

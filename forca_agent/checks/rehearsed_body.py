@@ -161,6 +161,7 @@ class RehearsedBody:
     def probe(self, goal: Probe) -> Touch:
         self._allow_force("The probe", goal.force)
         direction = vec.unit(goal.direction)
+        self._plan(direction, goal.distance, f"at most, probing with {goal.force:g} N")
         self._guess("Where a probe touches was guessed from the camera's points.")
         self._land(direction, goal.distance, goal.distance / 2)
         self._force = vec.scale(direction, goal.force)
@@ -180,6 +181,7 @@ class RehearsedBody:
             raise Collision(
                 f"This strike goes down into the surface at {vec.show(where)}, which cannot slide away."
             )
+        self._plan(direction, distance, f"STRIKING at {goal.speed:g} m/s")
         self._guess("What a strike does was not foreseen.")
         self._doubt, self._disturbed = self._doubt + distance, True
         self._slide(vec.unit(goal.direction), (goal.distance + distance) / 2, goal.speed)
@@ -254,6 +256,10 @@ class RehearsedBody:
     def raise_if_halted(self) -> None:
         if self._cancel.is_set():
             raise cancelled()
+
+    def _plan(self, direction: Vec, distance: float, how: str) -> None:
+        ends = [self._arm.position, vec.add_scaled(self._arm.position, direction, distance)]
+        self.moves.append(PlannedMove(self._line, ends, self.guessing, how))
 
     def _guess(self, remark: str) -> None:
         self.guessing = True

@@ -1,6 +1,7 @@
 """Puts a rollout's evidence together."""
 
 import json
+import re
 from dataclasses import dataclass
 
 from forca_agent.evidence import pictures
@@ -22,7 +23,7 @@ MAX_ESTIMATES = 14
 CLOSE_UPS = 6
 UNTOLD = ("begin", "path", "stroke", "end", "touch", "release")
 LABELS = {"call": "", "result": "  -> ", "stroke_end": "  -> loop ends "}
-HANDLING = ("grip", "probe", "servo")
+HANDLING = re.compile("^(grip|probe|servo)|max_force")
 TOUCHED = (
     "This diagnostic may have touched things. What it found afterwards is not the rollout's doing: "
     "if it mended or undid the outcome, say so."
@@ -80,7 +81,7 @@ def _gather(
     moments = _moments(events) if len(recording.time) else []
     measured = [str(estimate) for estimate in estimates(recording)][:MAX_ESTIMATES] if force else []
     touched = any(
-        e.kind == "touch" or (e.kind == "call" and e.text.startswith(HANDLING))
+        e.kind == "touch" or (e.kind == "call" and HANDLING.search(e.text))
         for e in recording.events
     )
     sections = {

@@ -10,6 +10,7 @@ from forca_core import vec
 from forca_core.config import CellConfig
 from forca_core.control.arm import TABLE_HEIGHT
 from forca_core.errors import Rejected
+from forca_core.goals import STROKE
 from forca_core.kinematics import Frame
 from forca_core.planning.clearance import Clearance
 from forca_core.planning.reach import reach
@@ -17,7 +18,6 @@ from forca_core.pose import Array
 from forca_core.state import Joints
 from forca_core.vision.fits import Box
 
-STROKE = 0.11
 TURNS = 24
 """Directions to close along, in half a turn."""
 DEPTHS = (0.03, 0.018)
@@ -52,7 +52,7 @@ def propose(
         raise Rejected(f"With the {config.mounted} on, the fingers cannot grasp.")
     present = clearance.chain.frames(joints)[-1][1]
     ranked = []
-    for position, axes, width, quality in _pinches(_completed(points, box), box, approach, config):
+    for position, axes, width, quality in _pinches(completed(points, box), box, approach, config):
         local = (others - position) @ axes.T
         fits = [(min(gap, _finger_room(local, width / 2 + gap, config)), gap) for gap in GAPS]
         free, gap = max((fit for fit in fits if width + 2 * fit[1] <= STROKE), default=(0.0, 0.0))
@@ -72,7 +72,7 @@ def propose(
     return found
 
 
-def _completed(points: Array, box: Box) -> Array:
+def completed(points: Array, box: Box) -> Array:
     """A camera sees one side. The rest is taken to go straight down to what the thing stands on."""
     points = points[:: 1 + len(points) // 500]
     bottom = box.centre[2] - box.size[2] / 2

@@ -48,6 +48,8 @@ def detour(arm: Arm, target: Frame, clearance: Clearance, planner: Planner) -> D
     seen = clearance.of(line, hidden=False)
     if blocked := _blocked(seen):
         if found := _between(line[blocked[0]], line[blocked[1]], clearance, planner):
+            check_straight(line[: blocked[0] + 1], clearance)
+            check_straight(line[blocked[1] :], clearance)
             return found
         if dip := _dip(seen):
             worst = clearance.chain.frames(line[dip[0] + int(seen[slice(*dip)].argmin())])[-1][0]
@@ -58,6 +60,8 @@ def detour(arm: Arm, target: Frame, clearance: Clearance, planner: Planner) -> D
             )
     unseen = _dip(clearance.of(line))
     if unseen and (found := _plan(line[unseen[0]], line[unseen[1]], clearance, planner)):
+        check_straight(line[: unseen[0] + 1], clearance)
+        check_straight(line[unseen[1] :], clearance)
         return found
     check_straight(line, clearance)
     return None
@@ -108,6 +112,8 @@ def _between(first: Joints, last: Joints, clearance: Clearance, planner: Planner
     start, goal = (_into_the_open(joints, clearance) for joints in (first, last))
     if not (start and goal and (found := _plan(start, goal, clearance, planner))):
         return None
+    check_straight(between(first, start).tolist(), clearance)
+    check_straight(between(goal, last).tolist(), clearance)
     before, after = (clearance.chain.frames(joints)[-1] for joints in (first, last))
     return Detour([before, *found.before], found.path, [after])
 

@@ -106,11 +106,12 @@ class Robot:
         mount = self._link.ask("wrist_camera")["pose"]
         return Pose(*mount) if mount else None
 
-    def clearance(self, pose: Pose) -> float | None:
-        """At `pose`, the robot's distance (up to 0.05 m) from all that was seen or lies hidden.
+    def clearance(self, pose: Pose | ArrayLike) -> float | None:
+        """At `pose`, the robot's distance (up to 0.07 m) from all that was seen or lies hidden.
 
         It counts the arm and its load. Negative if they overlap; None if `pose` is out of reach.
         """
+        pose = pose if isinstance(pose, Pose) else Pose(pose, self.pose.quaternion)
         clearance: float | None = self._link.ask("clearance", goal=_pose_fields(pose))["clearance"]
         return clearance
 

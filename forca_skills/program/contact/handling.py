@@ -49,6 +49,8 @@ def pick(
     approach: ArrayLike = (0, 0, -1),
 ) -> Held:
     """Grasp `thing` by its best proposal, weigh it, and lift it. Raises RuntimeError if that fails."""
+    if robot.gripper.holding:
+        raise RuntimeError("The fingers already hold something. Place it first.")
     problem = "There is no room for the fingers, it is too wide, or it is out of reach."
     for grasp in robot.grasps(thing, approach)[:TRIES]:
         inwards = grasp.pose.rotation[:, 2]
