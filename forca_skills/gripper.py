@@ -8,6 +8,7 @@ import math
 import struct
 from collections.abc import Generator
 
+from forca_core.config import CellConfig
 from forca_core.errors import Halt, Rejected
 from forca_core.goals import Grasp, Grip
 from forca_core.wsg import Command, Decoder, Flag, Limits, Packet, Reply, encode
@@ -27,6 +28,11 @@ UPDATE = -1
 _UNTOLD = (UPDATE, Reply.PENDING)
 _MOTIONS = (Command.MOVE, Command.HOME)
 Job = Generator[None, int, None]
+
+
+def longest_gap(cell: CellConfig) -> float:
+    """Between two packets. As with the arm, only the twin is given time to catch up."""
+    return UPDATE_MS / 1000 + cell.timeouts.pause if cell.real else math.inf
 
 
 class GripperDriver:
@@ -100,7 +106,8 @@ class GripperDriver:
         self._unread: set[int] = set(READINGS)
         self._limits_known = False
         self._watched = self.updates
-        self._heard = self._asked = math.inf
+        self._heard = self._asked = self._spoke_at = math.inf
+        self._spoke = False
         self._ask_for_readings()
 
     def lose(self, reason: str) -> None:
@@ -109,11 +116,16 @@ class GripperDriver:
         self._outgoing.clear()
         self._judge()
 
-    def watch(self, now: float, patience: float) -> float:
-        """Call this often, on any clock. Returns for how long the gripper has been silent."""
+    def watch(self, now: float, patience: float, gap: float = math.inf) -> float:
+        """Call this often, on any clock. Returns for how long there has been no update.
+
+        It allows `patience` between full sets of readings, and `gap` between any two packets.
+        """
+        if self._spoke:
+            self._spoke, self._spoke_at = False, now
         if self._watched != self.updates or self._heard == math.inf:
             self._watched, self._heard, self._asked = self.updates, now, now
-        if now - self._heard > patience and not self._absent:
+        if (now - self._heard > patience or now - self._spoke_at > gap) and not self._absent:
             self.lose("The gripper has stopped answering. Check its power and its cable.")
         if now - self._asked > ASK_AGAIN_SECONDS:
             self._asked = now
@@ -128,6 +140,7 @@ class GripperDriver:
     def receive(self, data: bytes) -> None:
         updated = False
         for packet in self._decoder.feed(data):
+            self._spoke = True
             if packet.intact and len(packet.payload) >= 2:
                 self._read(packet)
             if not self._unread:

@@ -8,11 +8,12 @@ from gripper_rig import Fingers
 from hypothesis import given
 from hypothesis import strategies as st
 
+from forca_cli.files import load_cell
 from forca_core.config import PERIOD
 from forca_core.errors import Rejected
 from forca_core.goals import Grip
 from forca_core.wsg import FAULTS, PREAMBLE, Command, Decoder, Limits, encode
-from forca_skills.gripper import GripperDriver
+from forca_skills.gripper import GripperDriver, longest_gap
 
 CLOSE, OPEN = Grip(width=0, force=20, speed=0.2), Grip(width=0.08, force=20, speed=0.2)
 SLOWLY = Grip(width=0, force=20, speed=0.02)
@@ -21,14 +22,14 @@ SLOWLY = Grip(width=0, force=20, speed=0.02)
 class Rig(Fingers):
     def __init__(self, limits=None):
         super().__init__(limits)
-        self.driver, self.sent = GripperDriver(), []
+        self.driver, self.sent, self.gap = GripperDriver(), [], math.inf
         self.device.connect()
         self.run(0.05)
 
     def run(self, seconds):
         for _ in range(round(seconds / PERIOD / 5)):
             self.step(5)
-            self.driver.watch(self.data.time, 0.5)
+            self.driver.watch(self.data.time, 0.5, self.gap)
             data = self.driver.transmit()
             self.sent += [packet.command for packet in Decoder().feed(data)]
             self.device.receive(data)
@@ -192,6 +193,17 @@ def test_a_silent_gripper_is_not_believed_to_hold(holding):
     holding.device.line.silent = False
     holding.run(0.05)
     assert holding.driver.fault is None and holding.driver.grasp.holding
+
+
+def test_a_real_cell_misses_its_gripper_after_50_ms_but_bears_bad_checksums(holding):
+    holding.gap, driver = longest_gap(load_cell("stand-in")), holding.driver
+    holding.device.line.corrupt_replies(Command.WIDTH, 5)
+    for _ in range(20):
+        holding.run(0.01)
+        assert driver.fault is None
+    holding.device.line.silent = True
+    holding.run(0.07)  # This rig looks every 10 ms.
+    assert "stopped answering" in driver.fault.reason
 
 
 def test_after_a_power_cut_it_homes_only_when_asked_and_warns_of_the_part(holding):

@@ -10,11 +10,12 @@ from forca_core.errors import cancelled
 from forca_core.goals import Grip
 from forca_core.state import Event
 from forca_skills import topics, wire
-from forca_skills.gripper import GripperDriver
+from forca_skills.gripper import GripperDriver, longest_gap
 from forca_skills.ros.node import Goal, GraphNode, Reply
 from forca_skills.settings import Settings
 
 POLL_SECONDS = 0.05
+READ_SECONDS = 0.01
 CONNECT_SECONDS = 1.0
 SERVICE_SECONDS = 4.0
 LEAVE_SECONDS = 0.3
@@ -27,7 +28,7 @@ class GripperNode(GraphNode):
         super().__init__("gripper")
         self._address = settings.gripper_address
         self._where = "{}:{}".format(*self._address)
-        self._patience = settings.cell.timeouts.sensor
+        self._patience, self._gap = settings.cell.timeouts.sensor, longest_gap(settings.cell)
         self._driver, self._changed = GripperDriver(), threading.Condition()
         self._driver.lose(f"The gripper at {self._where} has not answered yet.")
         self._link: socket.socket | None = None
@@ -63,17 +64,20 @@ class GripperNode(GraphNode):
     def _converse(self, link: socket.socket) -> None:
         driver, silence = self._driver, 0.0
         link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        link.settimeout(POLL_SECONDS)
+        link.settimeout(READ_SECONDS)
         try:
             with self._changed:
                 self._link = link
                 driver.connect()
                 self._flush()
             while not self.stopping.is_set() and silence < GIVE_UP * self._patience:
+                began = time.monotonic()
                 data = _read(link)
+                # A stall of this process, after an empty read, is not the gripper's silence.
+                now = time.monotonic() if data else began + READ_SECONDS
                 with self._changed:
                     driver.receive(data)
-                    silence = driver.watch(time.monotonic(), self._patience)
+                    silence = driver.watch(now, self._patience, self._gap)
                     self._flush()
                     self._report()
             with self._changed:
