@@ -74,7 +74,7 @@ class Monitor:
         self, time: float, joints: Joints, speeds: Joints, wrench: Sequence[float], frame: str
     ) -> State:
         if problem := self._inspect(joints, speeds, wrench, frame):
-            return self.invalid(time, problem)
+            return self.invalid(time, problem, joints if problem.of_wrench else None)
         frames = self._chain.frames(joints)
         position, R_WS = frames[-1]
         velocity, spin = tip_twist(frames, speeds)
@@ -122,10 +122,18 @@ class Monitor:
             self._follow_drift(self._waiting_at)
         return self.state
 
-    def invalid(self, time: float, problem: Problem) -> State:
-        """The last good state, marked as not to be acted on."""
-        self.problem = problem
-        return self.state._replace(time=time, problem=problem)
+    def invalid(self, time: float, problem: Problem, joints: Joints | None = None) -> State:
+        """The last good state, marked as not to be acted on.
+
+        Good `joints` go with it, and what the robot says of itself comes first: an arm without
+        power has no wrench, and a stopped one needs its target dropped with or without a wrench.
+        """
+        state = self.state._replace(time=time, problem=problem)
+        if joints and math.isfinite(sum(joints)):
+            own, scale = self._robot
+            state = state._replace(joints=joints, problem=own or problem, speed_scale=scale)
+        self.problem = state.problem
+        return state
 
     def start_sampling(self) -> None:
         self._recent.clear()
@@ -192,14 +200,14 @@ class Monitor:
         stuck = joints == self._last_joints and any(speeds)
         self._joint_repeats = self._joint_repeats + 1 if stuck else 0
         self._last_wrench, self._last_joints = wrench, joints
-        if not math.isfinite(sum(wrench)):
-            return Problem.WRENCH_NOT_FINITE
         if not math.isfinite(sum(joints) + sum(speeds)):
             return Problem.JOINTS_NOT_FINITE
-        if frame not in self._labels:
-            return Problem.WRENCH_FRAME
         if self._joint_repeats >= FROZEN_SAMPLES:
             return Problem.JOINTS_FROZEN
+        if not math.isfinite(sum(wrench)):
+            return Problem.WRENCH_NOT_FINITE
+        if frame not in self._labels:
+            return Problem.WRENCH_FRAME
         return Problem.WRENCH_FROZEN if self._repeats >= self._frozen_at else Problem.NONE
 
     def _own_load(self, time: float, R_WS: Rot, velocity: Vec, spin: Vec) -> Vec:

@@ -34,8 +34,13 @@ class Problem(IntEnum):
         return self in _SILENCES
 
     @property
+    def of_wrench(self) -> bool:
+        """The joint states are good."""
+        return self in _OF_WRENCH
+
+    @property
     def robot_stopped(self) -> bool:
-        """The robot follows no command, but its measurements are good."""
+        """The robot follows no command, but its joint states are good."""
         return self >= Problem.PROTECTIVE_STOP
 
     def describe(self) -> str:
@@ -43,7 +48,18 @@ class Problem(IntEnum):
 
 
 _SILENCES = {Problem.WRENCH_SILENT, Problem.JOINTS_SILENT, Problem.DRIVER_SILENT}
-_RESTART = "stop the pendant's program, and press Play"
+_OF_WRENCH = {
+    Problem.WRENCH_SILENT,
+    Problem.WRENCH_NOT_FINITE,
+    Problem.WRENCH_FROZEN,
+    Problem.WRENCH_FRAME,
+}
+_CLEAR = "Play zeroes the robot's force sensor, so nothing must touch the tool."
+_RESTART = f"stop the pendant's program, and press Play. {_CLEAR}"
+STANDING = (
+    "The robot's speed is zero: its program is paused, or its speed slider is at 0%. Raise the "
+    f"slider, or {_RESTART}"
+)
 _DESCRIPTIONS = {
     Problem.NONE: "",
     Problem.WRENCH_SILENT: "The wrench stopped arriving.",
@@ -59,19 +75,19 @@ _DESCRIPTIONS = {
         "`topics.status` and `topics.speed_scaling` in the cell's file."
     ),
     Problem.PROTECTIVE_STOP: (
-        f"The robot is in a protective stop. Remove the cause, unlock the robot, {_RESTART}."
+        f"The robot is in a protective stop. Remove the cause, unlock the robot, {_RESTART}"
     ),
     Problem.EMERGENCY_STOP: (
-        f"The robot is in an emergency stop. Release the button, start the arm, {_RESTART}."
+        f"The robot is in an emergency stop. Release the button, start the arm, {_RESTART}"
     ),
-    Problem.SAFEGUARD_STOP: f"The robot is in a safeguard stop. Close the guard, {_RESTART}.",
+    Problem.SAFEGUARD_STOP: f"The robot is in a safeguard stop. Close the guard, {_RESTART}",
     Problem.SAFETY_FAULT: "The robot's safety system reports a fault. See the pendant's log.",
     Problem.ARM_NOT_READY: (
         "The arm is off, braked or being moved by hand. Power it on, and release its brakes."
     ),
     Problem.PROGRAM_STOPPED: (
         "The robot's External Control program is not running, or has lost the driver. Press Play "
-        "on the pendant; if headless, call the driver's resend_robot_program."
+        f"on the pendant; if headless, call the driver's resend_robot_program. {_CLEAR}"
     ),
     Problem.CONTROLLER_INACTIVE: (
         "The driver's streaming controller is not active. /forca/skills/clear_fault activates it."

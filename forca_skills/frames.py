@@ -25,11 +25,22 @@ DRIVERS_STATIC: list[Transform] = [
     (LINKS[-1], "tool0", ZERO, IDENTITY),
     ("tool0", SENSOR_FRAME, ZERO, IDENTITY),
     ("camera_link", CAMERA_FRAME, P_LINK_OPTICAL, R_LINK_OPTICAL),
-    ("wrist_camera_link", CAMERA_FRAMES["wrist"], P_LINK_OPTICAL, R_LINK_OPTICAL),
 ]
+"""Of the drivers that every cell has."""
+
+
+def wrist_driver_static(config: CellConfig) -> list[Transform]:
+    lens = ("wrist_camera_link", CAMERA_FRAMES["wrist"], P_LINK_OPTICAL, R_LINK_OPTICAL)
+    return [lens] if config.wrist_camera else []
 
 
 def cell_static(config: CellConfig) -> list[Transform]:
+    """All that varies from cell to cell."""
+    return mounts(config) + wrist_driver_static(config)
+
+
+def mounts(config: CellConfig) -> list[Transform]:
+    """What no driver knows."""
     links = [
         ("tool0", "tool_tip", (0.0, 0.0, config.tool.length), IDENTITY),
         _mount(WORLD, "camera_link", config.camera),

@@ -262,6 +262,71 @@ def test_case_7_no_leap_after_a_stop_and_a_jog(make, stop, moving):
     assert cell.commands[cell.twin.ticks] == measured
 
 
+@pytest.mark.parametrize("stop", [{"stop": "emergency"}, {"speed_slider": 0.0}])
+@pytest.mark.parametrize("broken", ["frozen", "not_finite"])
+def test_case_7_no_leap_when_the_wrench_failed_first(make, broken, stop):
+    cell = make()
+    cell.start()
+    cell.after(0.2, **{broken: ["wrench"]})
+    with pytest.raises(Halt, match="wrench"):
+        cell.move(RISE)
+    cell.inject(**stop)
+    cell.idle(0.2)
+    cell.twin.jog((0.3, 0, 0, 0, 0, 0))
+    cell.idle(0.1)
+    jogged = cell.twin.ticks - 1
+    cell.inject(stop="none", speed_slider=1.0)
+    cell.idle(0.3)
+    assert cell.travel_since(jogged) < 0.0005
+
+
+def test_an_arm_without_power_is_not_blamed_on_its_wrench(make):
+    cell = make()
+    cell.inject(powered=False, frozen=["wrench"])
+    cell.idle(0.1)
+    assert cell.sense().problem == Problem.ARM_NOT_READY
+
+
+def test_case_7_a_tool_that_was_eased_off_is_not_pressed_back(make):
+    cell = make(conditions={"stiffness": 1e4})
+    cell.start()
+    cell.touch()
+    cell.follow(Setpoint(press=(0, 0, -15)), 1.0)
+    cell.end(None)
+    cell.inject(stop="protective")
+    cell.idle(0.1)
+    state = cell.sense()
+    eased = cell.twin.world.config.chain.solve(
+        state.joints, vec.add(state.position, (0, 0, 0.0008)), state.rotation
+    )
+    cell.twin.jog(np.subtract(eased, state.joints))
+    cell.idle(0.1)
+    cell.inject(stop="none")
+    cell.idle(0.2)
+    before = vec.norm(cell.true_force())
+    assert cell.sense().in_contact and before < 10
+    cell.start()
+    cell.idle(0.2)
+    assert vec.norm(cell.true_force()) < before + 2
+
+
+def test_case_7_no_rollout_lies_in_wait_for_a_paused_robot(make):
+    cell = make(speed_slider=0.0)
+    with pytest.raises(Halt, match="program is paused"):
+        cell.start()
+    cell.inject(speed_slider=1.0)
+    cell.idle(PERIOD)
+    cell.start()
+
+
+def test_case_8_a_turn_that_the_arm_does_not_follow_is_a_fault(make):
+    cell = make()
+    cell.start()
+    cell.twin.command = lambda _: None
+    with pytest.raises(Halt, match=r"turned \d+° .* not listening"):
+        cell.follow(Setpoint(angular=(0, 0, 0.5)), 1.0)
+
+
 def test_case_7_the_twin_does_leap_to_a_target_that_nobody_drops(make):
     twin = make().twin
     before = twin.data.qpos[0]
@@ -390,16 +455,28 @@ def test_after_a_short_silence_only_the_twin_goes_on(make, kind):
 
 
 @pytest.mark.parametrize(
-    ("step", "waited", "named"), [(-10.0, 0.0, "jumped back by 10 s"), (PERIOD, 0.08, "for 80 ms")]
+    ("step", "late", "named"),
+    [
+        (-10.0, {}, "jumped back by 10 s"),
+        (PERIOD, {"waited": 0.08}, "for 80 ms"),
+        (PERIOD, {"waited": PERIOD, "age": 0.1}, "for 100 ms"),
+    ],
 )
-def test_a_state_that_is_late_or_from_the_past_ends_the_rollout(make, step, waited, named):
+def test_a_state_that_is_late_or_from_the_past_ends_the_rollout(make, step, late, named):
     cell = make()
     cell.start()
     state = cell.follow(Setpoint(velocity=(0, 0, 0.1)), 0.2)[-1]
     controller = cell._controller
-    assert controller.step(state._replace(time=state.time + step), waited=waited) is None
+    assert controller.step(state._replace(time=state.time + step), **late) is None
     assert named in controller.halt.reason
     assert controller.step(state._replace(time=state.time + 2 * PERIOD)) is None
+
+
+def test_another_machines_clock_does_not_make_a_state_old(make):
+    cell = make({"network": "open"})
+    cell.start()
+    state = cell.follow(Setpoint(velocity=(0, 0, 0.1)), 0.1)[-1]
+    assert cell._controller.step(state._replace(time=state.time + PERIOD), age=5.0)
 
 
 def test_a_robot_that_has_said_nothing_of_its_modes_is_not_moved(make):

@@ -54,7 +54,8 @@ class TwinNode(GraphNode):
         self._events = self.inbox(topics.EVENTS, EVENT_DEPTH)
         self._outlets = Outlets(self, STREAMS)
         self._publish = {t: self.publisher(t) for t in (topics.TF, topics.DESCRIPTION, SNAPSHOTS)}
-        self.publisher(topics.TF_STATIC)(wire.transforms(time.time(), frames.DRIVERS_STATIC))
+        static = frames.DRIVERS_STATIC + frames.wrist_driver_static(settings.cell)
+        self.publisher(topics.TF_STATIC)(wire.transforms(time.time(), static))
         self._pose_wanted = False
         self._window = Window(settings.cell, settings.hidden) if settings.hidden.watch else None
         self._adopt(Faults(**settings.hidden.faults))

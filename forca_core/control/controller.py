@@ -17,7 +17,7 @@ from forca_core.skills.probe import ProbeSkill
 from forca_core.skills.servo import ServoSkill
 from forca_core.skills.strike import StrikeSkill
 from forca_core.skills.travel import TravelSkill
-from forca_core.state import Event, Joints, Problem, State
+from forca_core.state import STANDING, Event, Joints, Problem, State
 from forca_core.vec import ZERO
 
 SkillGoal = Move | Travel | Probe | Strike | Servo
@@ -36,6 +36,7 @@ class Controller:
 
     def __init__(self, config: CellConfig) -> None:
         self._config = config
+        self._shares_clock = config.real and config.network == "loopback"
         self.guard = Guard(config)
         self.arm = Arm(config, (0.0,) * 6)
         self.events: list[Event] = []
@@ -50,6 +51,7 @@ class Controller:
         self._fault: Halt | None = None
         self._holding = self._cut_off = False
         self._shadow: Joints | None = None
+        self._target_dropped = False
         self._slider = Slider(self._report)
         self._time = self._elapsed = self._time_limit = self._valid_at = 0.0
         self._still_ticks = SETTLE_TICKS
@@ -65,13 +67,16 @@ class Controller:
             raise Halt("fault", reason)
         if state.problem:
             raise Halt("fault", state.problem.describe())
+        if not state.speed_scale:  # Or the pendant's Play would set off a waiting move.
+            raise Halt("fault", STANDING)
         # Keeping a command that still holds keeps the load on whatever the tool touches.
-        if math.dist(state.joints, self.arm.joints) > SEATED_RAD or not state.in_contact:
+        holds = not self._target_dropped and math.dist(state.joints, self.arm.joints) <= SEATED_RAD
+        if not (holds and state.in_contact):
             self.arm.seat(state.joints)
         self.guard.restore()
         self.rig.stiffness, self._load = None, Load()
         self.engaged, self.halt = True, None
-        self._holding = self._cut_off = False
+        self._holding = self._cut_off = self._target_dropped = False
         self._slider = Slider(self._report, state.speed_scale)
         self._time = self._valid_at = state.time
         self._elapsed, self._time_limit = 0.0, time_limit
@@ -138,12 +143,17 @@ class Controller:
             self.halt = halt
             self._report(halt.status, halt.reason)
 
-    def step(self, state: State, *, paused: bool = False, waited: float = 0.0) -> Joints | None:
+    def step(
+        self, state: State, *, paused: bool = False, waited: float = 0.0, age: float = 0.0
+    ) -> Joints | None:
         """The command for this state, if any.
 
         While `paused` the arm brakes and the skill waits. `waited` is how long this state was in
         coming, on the wall clock: a late one still bears the stamp that it should have had.
+        `age` counts from when the driver sent its wrench: a backlog has no gaps, and is all old.
         """
+        if age > waited and self._shares_clock and not state.problem:
+            waited = age
         if self.engaged and not self._holding:
             self._time = state.time
             try:
@@ -200,10 +210,12 @@ class Controller:
 
         The driver repeats the last command for ever, and the robot would leap to it on resuming.
         """
-        if not (state.problem.robot_stopped or not (state.problem or state.speed_scale)):
+        problem = state.problem
+        standing = not state.speed_scale and (not problem or problem.of_wrench)
+        if not (problem.robot_stopped or standing):
             self._shadow = None
         elif self._shadow is None or math.dist(state.joints, self._shadow) > SHADOW_RAD:
-            self._shadow = state.joints
+            self._shadow, self._target_dropped = state.joints, True
             return state.joints
         return None
 

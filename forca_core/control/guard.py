@@ -17,6 +17,9 @@ HARD_BRAKING = 10.0
 """From the speed of a strike."""
 ANGULAR_BRAKING = 12.0
 FOLLOWING_ERROR = 0.01
+FOLLOWING_ANGLE = 0.05
+LONGEST_LAG = 0.08
+NOT_FOLLOWING = "from where it was sent: it is blocked, paused, or not listening."
 YIELD_SPEED = 0.01
 YIELD_TRAVEL = 0.01
 YIELD_SECONDS = 2.5
@@ -70,12 +73,12 @@ class Guard:
                 raise Overload(what, state)
         behind = math.dist(state.position, arm.position)
         self._pace = max(vec.norm(arm.linear), 0.98 * self._pace, self._config.limits.speed)
-        if behind > FOLLOWING_ERROR + 0.08 * self._pace:
-            raise Halt(
-                "fault",
-                f"The arm is {behind * 1e3:.0f} mm from where it was sent: it is blocked, "
-                "paused, or not listening.",
-            )
+        if behind > FOLLOWING_ERROR + LONGEST_LAG * self._pace:
+            raise Halt("fault", f"The arm is {behind * 1e3:.0f} mm {NOT_FOLLOWING}")
+        # A turn about the tip leaves the tip where it is.
+        askew = max(map(math.dist, state.rotation, arm.rotation))
+        if askew > FOLLOWING_ANGLE + LONGEST_LAG * self._config.limits.angular_speed:
+            raise Halt("fault", f"The tool is turned {math.degrees(askew):.0f}° {NOT_FOLLOWING}")
 
     def brake(self, arm: Arm) -> tuple[Vec, Vec]:
         braking = HARD_BRAKING if self._exempt else BRAKING

@@ -44,9 +44,7 @@ class FtMonitorNode(GraphNode):
             self.publisher(topics.STATE),
             self.publisher(topics.EVENTS),
         )
-        self.publisher(topics.TF_STATIC)(
-            wire.transforms(time.time(), frames.cell_static(settings.cell))
-        )
+        self.publisher(topics.TF_STATIC)(wire.transforms(time.time(), frames.mounts(settings.cell)))
         self._zeroed, self._separate = False, settings.cell.sensor.separate
         self._watch = StatusWatch(self, settings.cell)
         self._ticks, self._told, self._told_at = 0, Problem.NONE, time.monotonic()
@@ -91,21 +89,24 @@ class FtMonitorNode(GraphNode):
         self._take_wrench() if self._separate else self._take_joints()
         other = time.monotonic() - max(self._joints_heard, self._wrench_heard) < self._pause
         problem = silence(joints=other and not self._separate, wrench=other and self._separate)
+        joints = self._joints[-1][1] if problem.of_wrench and self._joints else None
+        self._watch.poll()
         with self._lock:
-            self._emit(self._monitor.invalid(stamp, problem))
+            self._monitor.hear(self._watch.status)
+            self._emit(self._monitor.invalid(stamp, problem, joints))
 
     def _condition(self, stamp: float, joints: tuple[Joints, Joints] | None, message: Any) -> None:
         self._ticks += 1
         if self._ticks % POLL_EVERY == 1:
             self._watch.poll()
         with self._lock:
+            self._monitor.hear(self._watch.status)
             if joints is None or message is None:
                 problem = silence(joints=bool(joints), wrench=bool(message))
-                self._emit(self._monitor.invalid(stamp, problem))
+                self._emit(self._monitor.invalid(stamp, problem, joints[0] if joints else None))
                 return
             force, torque = message.wrench.force, message.wrench.torque
             wrench = (force.x, force.y, force.z, torque.x, torque.y, torque.z)
-            self._monitor.hear(self._watch.status)
             self._emit(self._monitor.step(stamp, *joints, wrench, message.header.frame_id))
             while self._monitor.events:
                 self._publish_event(wire.event(self._monitor.events.pop(0)))

@@ -140,8 +140,9 @@ class SkillsNode(GraphNode):
                 controller.follow(wire.read_setpoint(data))
             except ValidationError:
                 controller.stop(Halt("stopped", "A setpoint holds NaN or infinity.", relieve=True))
+        age = time.time() - sensed_at
         paused = controller.engaged and self._runner_late(state.time)
-        if command := controller.step(state, paused=paused, waited=waited):
+        if command := controller.step(state, paused=paused, waited=waited, age=age):
             self._command(wire.command(command))
             if controller.engaged:
                 self._stopwatch.served(state.time, sensed_at)
