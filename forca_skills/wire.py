@@ -184,11 +184,12 @@ def image(time: float, pixels: Array, camera: CameraName = "fixed") -> bytes:
 def read_image(data: bytes) -> Array:
     message = decode(data, "sensor_msgs/msg/Image")
     rows: Array = message.data.reshape(message.height, message.step)
-    if message.encoding == "rgb8":
-        return rows[:, : 3 * message.width].reshape(message.height, message.width, 3)
+    if message.encoding in ("rgb8", "bgr8"):
+        pixels = rows[:, : 3 * message.width].reshape(message.height, message.width, 3)
+        return pixels if message.encoding == "rgb8" else pixels[..., ::-1].copy()
     if message.encoding == "16UC1":
         return rows.view(np.uint16)[:, : message.width]
-    raise ValueError(f"The camera sends {message.encoding}; forca needs rgb8 and 16UC1.")
+    raise ValueError(f"The camera sends {message.encoding}; forca needs rgb8 or bgr8, and 16UC1.")
 
 
 def compressed(time: float, kind: str, data: bytes, camera: CameraName = "fixed") -> bytes:
@@ -212,6 +213,14 @@ def camera_info(
 def read_intrinsics(data: bytes) -> Intrinsics:
     fx, _, cx, _, fy, cy, *_ = decode(data, "sensor_msgs/msg/CameraInfo").k.tolist()
     return fx, fy, cx, cy
+
+
+def read_distortion(data: bytes) -> tuple[float, ...]:
+    """OpenCV's coefficients."""
+    info = decode(data, "sensor_msgs/msg/CameraInfo")
+    if info.d.any() and info.distortion_model not in ("plumb_bob", "rational_polynomial"):
+        raise ValueError(f"The lens's model is {info.distortion_model}; forca needs plumb_bob.")
+    return tuple(info.d.tolist())
 
 
 def transforms(time: float, links: Iterable[Transform]) -> bytes:

@@ -100,6 +100,17 @@ def test_case_10_nothing_moves_while_the_robot_disagrees(lab, fault, named):
         move.start({"position": (0, 0, 0.01), "relative": True}).result(PATIENCE)
 
 
+def test_case_7_without_a_wrench_a_stopped_arm_still_has_its_target_dropped(lab):
+    lab.inject(silent=["wrench"])
+    lab.state(lambda state: state.problem == Problem.WRENCH_SILENT)
+    lab.inject(stop="emergency")
+    before = lab.state(lambda state: state.problem == Problem.EMERGENCY_STOP).joints[0]
+    lab.inject(jog=[-0.1, 0, 0, 0, 0, 0])
+    lab.state(after=0.5)
+    lab.inject(stop="none")
+    assert lab.state(after=0.5).joints[0] == pytest.approx(before - 0.1, abs=0.001)
+
+
 def test_clearing_a_fault_activates_the_controller_or_says_why_not(lab):
     lab.inject(controller="broken")
     lab.state(lambda state: state.problem == Problem.CONTROLLER_INACTIVE)
@@ -122,6 +133,9 @@ def test_case_14_a_camera_that_falls_silent_is_named_with_its_topic_and_age(lab)
     lab.inject(silent=["fixed"])
     with pytest.raises(Halt, match=r"/side/d455/color/image_raw .* the last is [\d.]+ s old"):
         feed.first_after(lab.state(after=0.1).time, 0.5)
+    with pytest.raises(Halt, match="No new frame"):  # As if the camera's clock were ahead.
+        for _ in range(5):  # The twin may yet draw what it saw before.
+            feed.first_after(0.0, 0.5)
     own.stopping.set()
     feed.join()
 

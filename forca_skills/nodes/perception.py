@@ -1,5 +1,6 @@
 """Keeps each camera's newest frame, compresses it for the bag, and segments it on request."""
 
+import contextlib
 import json
 import threading
 
@@ -10,6 +11,7 @@ from forca_core.errors import Halt, Rejected
 from forca_core.vision.observation import Frame
 from forca_core.vision.perceiver import Perceiver
 from forca_skills import images, topics, wire
+from forca_skills.lens import Exposure
 from forca_skills.ros.messages import Fields
 from forca_skills.ros.node import GraphNode, Reply
 from forca_skills.settings import Settings
@@ -23,7 +25,7 @@ class Feed:
 
     def __init__(self, node: GraphNode, name: CameraName) -> None:
         self._node, self._name, self._topics = node, name, topics.CAMERAS[name]
-        self._frame: Frame | None = None
+        self._newest: Exposure | None = None
         self._arrival = threading.Condition()
         self._jpeg = node.publisher(self._topics.jpeg, 5)
         self._depth = node.publisher(self._topics.depth_png, 5)
@@ -37,20 +39,27 @@ class Feed:
         if self._listener.is_alive():
             self._listener.join()
 
-    def first_after(self, time: float, patience: float) -> Frame:
+    def first_after(self, time: float, patience: float) -> tuple[Frame, Frame]:
+        """A new frame: as it came, and rectified."""
         self.start()
+        names = " and ".join(map(self._node.resolve, self._topics[:2]))
         with self._arrival:
-            self._arrival.wait_for(lambda: self._frame and self._frame.time > time, patience)
-            frame = self._frame
-        if frame is None or frame.time <= time:
-            age = (
-                f"the last is {time - frame.time + patience:.1f} s old"
-                if frame
-                else "none ever came"
-            )
-            color, depth = map(self._node.resolve, self._topics[:2])
-            raise Halt("fault", f"No new frame on {color} and {depth}: {age}.")
-        return frame
+            # By a clock that runs ahead, even the last frame of a dead camera would be new.
+            held = self._newest and self._newest.time
+
+            def new() -> bool:
+                return bool(self._newest and held != self._newest.time > time)
+
+            came, exposure = self._arrival.wait_for(new, patience), self._newest
+        if exposure is None:
+            raise Halt("fault", f"No new frame on {names}: none ever came.")
+        if not came:
+            age = max(time - exposure.time, 0.0) + patience
+            raise Halt("fault", f"No new frame on {names}: the last is {age:.1f} s old.")
+        try:
+            return exposure.raw(), exposure.rectified()
+        except ValueError as error:
+            raise Halt("fault", f"The frames on {names} cannot be used. {error}") from None
 
     def record(self, time: float, jpeg: bytes, depth_png: bytes | None = None) -> None:
         self._jpeg(wire.compressed(time, images.JPEG, jpeg, self._name))
@@ -72,13 +81,14 @@ class Feed:
             newest = [new or old for new, old in zip(fresh, newest, strict=True)]
             stamps = [wire.stamp_ns(data) if data else 0 for data in newest]
             if any(fresh) and stamps[0] == stamps[1] and all(stamps):
-                frame = _frame(stamps[0] * 1e-9, *newest)
+                exposure = Exposure(*newest)
                 with self._arrival:
-                    self._frame = frame
+                    self._newest = exposure
                     self._arrival.notify_all()
-                if self._name == "fixed" and abs(frame.time - recorded) > RECORDED_GAP:
-                    recorded = frame.time
-                    self.record(frame.time, images.to_jpeg(frame.color))
+                if self._name == "fixed" and abs(exposure.time - recorded) > RECORDED_GAP:
+                    recorded = exposure.time
+                    with contextlib.suppress(ValueError):  # The next look reports it.
+                        self.record(recorded, images.to_jpeg(exposure.raw().color))
             inboxes[stamps.index(min(stamps))].wait(0.1)
 
 
@@ -108,10 +118,11 @@ class PerceptionNode(GraphNode):
         joints, width = tuple(request["joints"].tolist()), request["finger_width"]
         carried = np.reshape(request["spheres"], (-1, 4)).tolist()
         with self._working:
-            frame = feed.first_after(request["after"], self._patience)
+            raw, frame = feed.first_after(request["after"], self._patience)
             seen = self._perceiver.perceive(frame, camera, joints, width, carried)
         jpeg, depth = images.to_jpeg(frame.color), images.to_png(frame.depth_mm)
-        feed.record(frame.time, jpeg, depth)
+        # The bag's images go with the driver's camera_info, and so keep their distortion.
+        feed.record(raw.time, images.to_jpeg(raw.color), images.to_png(raw.depth_mm))
         return {
             "time": frame.time,
             "color_jpeg": jpeg,
@@ -121,7 +132,3 @@ class PerceptionNode(GraphNode):
             "segments_json": json.dumps(seen.segments),
             "obstacles": seen.obstacles,
         }
-
-
-def _frame(time: float, color: bytes, depth: bytes, info: bytes) -> Frame:
-    return Frame(time, wire.read_image(color), wire.read_image(depth), wire.read_intrinsics(info))
