@@ -4,10 +4,10 @@ import argparse
 import gc
 import importlib
 import os
-import pkgutil
 import sys
 
 from forca_cli import arguments
+from forca_cli.arguments import commissioning, fronts, recordings, running, supervising
 
 
 def parser() -> argparse.ArgumentParser:
@@ -24,8 +24,8 @@ def parser() -> argparse.ArgumentParser:
             name, help=text, description=text, parents=[groups[g] for g in shared]
         )
 
-    for module in pkgutil.iter_modules(arguments.__path__):
-        importlib.import_module(f"{arguments.__name__}.{module.name}").add(command)
+    for group in (running, recordings, supervising, fronts, commissioning):
+        group.add(command)
     return top
 
 

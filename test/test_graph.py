@@ -142,7 +142,7 @@ def test_skills_are_actions_with_feedback_and_cancel(graph):
     assert grip.start({"width": 0.06}).result(PATIENCE)["width"] == pytest.approx(0.06, abs=3e-4)
 
 
-def test_replaying_a_bag_moves_nothing_and_reaches_no_live_loop(graph):
+def test_case_17_replaying_a_bag_moves_nothing_and_reaches_no_live_loop(graph):
     outcome = graph.run("def run(robot): robot.move_by((0, 0, 0.02))")
     recording = read_bag(outcome.bag)
     assert np.diff(recording.time).max() < 0.0021  # No sample is missing.

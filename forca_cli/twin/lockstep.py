@@ -38,7 +38,7 @@ from forca_sim.readout import Reading
 from forca_sim.twin import Twin
 from forca_sim.world import World
 from forca_skills import frames, images, topics, wire
-from forca_skills.gripper import GripperDriver
+from forca_skills.gripper import GripperDriver, longest_gap
 
 # The graph's delays, in ticks.
 CALL = 2
@@ -271,7 +271,9 @@ class LockstepCell:
                 joints=readout.sends("joints", ticks), wrench=readout.sends("wrench", ticks)
             )
         ):
-            state = self._monitor.invalid(ticks * PERIOD, problem)
+            state = self._monitor.invalid(
+                ticks * PERIOD, problem, reading.joints if problem.of_wrench else None
+            )
         else:
             state = self._monitor.step(ticks * PERIOD, *reading, readout.frame)
         self._state = state
@@ -313,7 +315,7 @@ class LockstepCell:
             device.receive(data)
         if data := device.transmit():
             driver.receive(data)
-        driver.watch(self._state.time, self._config.timeouts.sensor)
+        driver.watch(self._state.time, self._config.timeouts.sensor, longest_gap(self._config))
         if driver.fault and self._controller.engaged and not self._controller.halt:
             self._controller.stop(driver.fault)
         if driver.updates != self._finger_updates:
