@@ -37,7 +37,7 @@ from forca_core.doctor.samples import cameras_of
 from forca_sim.world import World
 from forca_skills import topics
 
-DOMAIN, PORT, FIRST_SEED = 33, 21433, 7000
+DOMAIN, PORT, FIRST_SEED = 33, 21433, 8000
 
 
 class Mistake(NamedTuple):

@@ -79,8 +79,9 @@ def test_each_seeded_mistake_is_named_and_nothing_else(twin, name):
 
 @pytest.mark.parametrize("task", ["drawer", "door", "wipe", "pick-place", "surface"])
 def test_a_healthy_cell_has_no_finding(task):
-    setup = prepare(task, seed=11)
-    world = World(setup.cell, task, setup.twin.conditions, 11)
+    """With this seed, the wrist camera grazes a face of the drawer's cabinet."""
+    setup = prepare(task, seed=7000)
+    world = World(setup.cell, task, setup.twin.conditions, 7000)
     with contextlib.closing(LockstepDrivers(world)) as twin:
         assert raised(examine(setup.cell, twin.listen(3.1, cameras_of(setup.cell)))) == []
         assert push_test(setup.cell, twin).level == "ok"

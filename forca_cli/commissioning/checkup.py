@@ -19,7 +19,7 @@ SECONDS = 5.0
 def check_cell(draft: Draft, visit: Visit, *, push: bool) -> Iterator[Finding]:
     cell = draft.cell
     for part in draft.unmeasured:
-        yield fail("file", f"It has no values for the {part} yet. Run `{COMMANDS[part]}`.")
+        yield fail("file", f"Its values for `{part}` are still empty. Run `{COMMANDS[part]}`.")
     samples = visit.listener.listen(SECONDS, cameras_of(cell))
     yield from examine(cell, samples, draft.unmeasured)
     yield check_gripper(visit.node, visit.gripper, 3 * cell.timeouts.runner)

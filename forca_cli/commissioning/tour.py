@@ -18,7 +18,8 @@ from forca_core.doctor.samples import Samples, Shot, Stream
 from forca_core.errors import BadInput, Halt
 from forca_skills import images, topics, wire
 
-SPEED, ANGULAR_SPEED = 0.06, 0.3
+SPEED, ANGULAR_SPEED = 0.03, 0.15
+"""A late command jolts a turning tool, and the guard allows for that only by the tip's speed."""
 TIME_LIMIT = 900.0
 EVERY = 2
 """Of the joint states, which are only averaged."""

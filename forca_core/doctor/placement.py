@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,8 @@ SLIGHT = 0.03
 SKIN = 0.025
 """How far a link's surface may lie from its capsule's."""
 LEAST_OF_ARM, LEAST_SHARED = 8, 150
+BLUR = 5
+"""Pixels by which a sound calibration may miss. At an edge or a grazing face, that is much depth."""
 CONFLICT = 0.2
 """The share of points that may lie where a camera sees empty space."""
 
@@ -116,11 +119,14 @@ def _sight(shot: Shot, X_WC: Frame, points: Array, before: Array | float, behind
     with np.errstate(divide="ignore", invalid="ignore"):
         u, v, expected = project(points, shot.intrinsics, Pose(X_WC[0], vec.to_quaternion(X_WC[1])))
     rows, columns = depth_mm.shape
-    inside = (expected > 0) & (u >= 0) & (u <= columns - 1) & (v >= 0) & (v <= rows - 1)
-    measured = np.zeros(len(points))
-    measured[inside] = 1e-3 * depth_mm[v[inside].round().astype(int), u[inside].round().astype(int)]
-    visible = (measured > 0) & (measured > expected - before)
-    past = visible & (measured > expected + behind)
+    inside = (expected > 0) & (np.minimum(u, v) >= BLUR)
+    inside &= (u <= columns - 1 - BLUR) & (v <= rows - 1 - BLUR)
+    row, column = (w[inside].round().astype(int) for w in (v, u))
+    around = np.zeros((9, len(points)))
+    for values, (down, right) in zip(around, product((0, -BLUR, BLUR), repeat=2), strict=True):
+        values[inside] = 1e-3 * depth_mm[row + down, column + right]
+    visible = (around[0] > 0) & (around[0] > expected - before)
+    past = visible & (around.min(axis=0, initial=math.inf, where=around > 0) > expected + behind)
     return _Sight(int(visible.sum()), float(past.sum() / max(1, visible.sum())))
 
 
