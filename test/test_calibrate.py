@@ -18,6 +18,7 @@ from forca_cli.commissioning.lockstep import LockstepDrivers
 from forca_cli.commissioning.procedures import Payload, Tip
 from forca_cli.files import load_cell
 from forca_cli.main import main
+from forca_cli.options import prepare
 from forca_core import vec
 from forca_core.errors import BadInput, Halt
 from forca_sim.world import World
@@ -32,6 +33,14 @@ def own_signals(monkeypatch):
 
 def test_case_2_a_tour_finds_the_payload_within_2_percent():
     assert payload_error(21) < 0.02
+
+
+def test_a_tool_that_starts_level_is_tilted_too(tmp_path):
+    setup = prepare("drawer")
+    result = command.calibrate(
+        Payload(setup.cell, None), setup.cell, setup.twin, tmp_path, manual=True
+    )
+    assert result.values["tools"]["gripper"]["mass"] == pytest.approx(1.2, rel=0.02)
 
 
 @pytest.mark.parametrize(("camera", "manual"), [("fixed", False), ("wrist", True)])

@@ -56,7 +56,7 @@ def ask_twin(procedure: Procedure, drivers: LockstepDrivers) -> Result:
     rng = world.rng("episode", 1)
     for turn in procedure.turns:
         aimed = vec.add(tip, vec.vec(rng.normal(0, AIM, 3)))
-        drivers.place((aimed, vec.compose(R_WT, vec.from_rotvec(vec.vec(np.radians(turn))))))
+        drivers.place((aimed, vec.compose(vec.from_rotvec(vec.vec(np.radians(turn))), R_WT)))
         try:
             procedure.add(drivers.listen(SECONDS / 2, procedure.cameras))
         except BadInput as flaw:

@@ -36,7 +36,7 @@ class Procedure(ABC):
     advice: str
     """For a person who moves the arm."""
     turns: Sequence[Vec]
-    """Rotation vectors in degrees, in the tool's axes at its first pose."""
+    """Rotation vectors in degrees from the first pose, in `world`: only tilts show a weight."""
     cameras: Sequence[CameraName] = ()
     carried: Sequence[Sphere] = ()
     """What else is on the tool meanwhile."""

@@ -30,7 +30,7 @@ from scipy.spatial.transform import Rotation
 
 from forca import Pose
 
-TURNS = [  # degrees about the tool's x, y and z
+TURNS = [  # degrees about the world's x, y and z
 {turns}
 ]
 
@@ -38,7 +38,7 @@ TURNS = [  # degrees about the tool's x, y and z
 def run(robot):
     start = robot.pose
     for turn in TURNS:
-        turned = Rotation.from_quat(start.quaternion) * Rotation.from_rotvec(turn, degrees=True)
+        turned = Rotation.from_rotvec(turn, degrees=True) * Rotation.from_quat(start.quaternion)
         pose = Pose(start.position, turned.as_quat())
         if (robot.clearance(pose) or 0) < 0.02:
             continue
