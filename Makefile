@@ -6,7 +6,7 @@ test: lint suite
 
 # A sourced ROS brings pytest plugins of its own, written for an older pytest.
 suite:
-	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(DEV) pytest -p xdist -q -n 2 --dist loadgroup
+	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(DEV) pytest -p xdist -p anyio -q -n 2 --dist loadgroup
 
 lint:
 	$(DEV) ruff check .

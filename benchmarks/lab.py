@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
-from forca_agent.doctor.push_record import record_push
 from forca_agent.jobs import Job, Outcome
 from forca_cli.files import load_cell, load_task
 from forca_cli.graph import interfaces
@@ -24,6 +23,7 @@ from forca_cli.options import hide, prepare
 from forca_cli.twin.hidden import INJECT
 from forca_core.state import Problem, State
 from forca_skills import operator, topics, wire
+from forca_skills.push_record import record_push
 
 PATIENCE = 120.0
 

@@ -13,7 +13,6 @@ from scipy.spatial.transform import Rotation
 from benchmarks.doctor import MEASURED
 from forca_agent.doctor.machine import check_disk, check_model, check_sandbox
 from forca_agent.doctor.preflight import preflight, require_permit
-from forca_agent.doctor.push_record import push_status, record_push
 from forca_cli.commissioning.gripper import ask_gripper
 from forca_cli.commissioning.hands import pushed
 from forca_cli.commissioning.lockstep import LockstepDrivers
@@ -29,6 +28,7 @@ from forca_core.doctor.samples import Samples, Stream, cameras_of
 from forca_core.errors import Halt
 from forca_core.kinematics import BASE, chained, nominal_origins
 from forca_sim.world import World
+from forca_skills.push_record import push_status, record_push
 
 CELL = load_cell("stand-in")
 

@@ -1,3 +1,6 @@
+import os
+from pathlib import Path
+
 """One real cell on the graph, unlike the twin's in every way that its file allows.
 
 It has a calibration, a separate sensor and its own topic names. Its drivers are the twin's
@@ -109,6 +112,17 @@ def test_case_7_without_a_wrench_a_stopped_arm_still_has_its_target_dropped(lab)
     lab.state(after=0.5)
     lab.inject(stop="none")
     assert lab.state(after=0.5).joints[0] == pytest.approx(before - 0.1, abs=0.001)
+
+
+def test_case_1_not_even_a_direct_goal_moves_an_arm_whose_sensor_is_untested(lab):
+    (record,) = Path(os.environ["XDG_STATE_HOME"]).glob("forca/push-tests/*")
+    hidden = record.rename(record.with_suffix(".away"))
+    try:
+        lab.node.await_peers([move := lab.node.action(topics.MOVE)])
+        with pytest.raises(Halt, match="push test"):
+            move.start({"position": (0, 0, 0.01), "relative": True}).result(120)
+    finally:
+        hidden.rename(record)
 
 
 def test_clearing_a_fault_activates_the_controller_or_says_why_not(lab):

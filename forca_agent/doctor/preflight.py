@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from forca_agent.doctor.machine import check_disk
-from forca_agent.doctor.push_record import push_status
 from forca_core.config import CellConfig
 from forca_core.doctor.examination import examine
 from forca_core.doctor.findings import Finding
 from forca_core.doctor.samples import Listener, cameras_of
 from forca_core.errors import Halt
+from forca_skills.push_record import push_status
 
 SECONDS = 0.5
 

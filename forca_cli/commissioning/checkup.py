@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from forca_agent.doctor.push_record import push_status, record_push
 from forca_cli.commissioning.draft import COMMANDS, Draft
 from forca_cli.commissioning.drivers import Visit
 from forca_cli.commissioning.gripper import check_gripper
@@ -12,6 +11,7 @@ from forca_core.doctor.examination import examine
 from forca_core.doctor.findings import Finding, fail, skip
 from forca_core.doctor.push import CHECK, push_test
 from forca_core.doctor.samples import Samples, cameras_of
+from forca_skills.push_record import push_status, record_push
 
 SECONDS = 5.0
 

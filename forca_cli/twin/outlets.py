@@ -3,10 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
+from rclpy.event_handler import PublisherEventCallbacks
+
 from forca_sim.faults import HEALTHY, Faults, Stream
 from forca_skills.ros.messages import interface
 from forca_skills.ros.node import GraphNode, qos
 from forca_skills.topics import Topic
+
+NO_EVENTS = PublisherEventCallbacks(use_default_callbacks=False)
+"""The executor would wait on them, and crash when their publisher is replaced."""
 
 
 class Outlets:
@@ -25,7 +30,10 @@ class Outlets:
                 self._node.destroy_publisher(self._publishers[topic])
             kind = topic._replace(delivery="stream") if stream in faults.best_effort else topic
             self._publishers[topic] = self._node.create_publisher(
-                interface(topic.type), topic.name, qos(kind, 5, writing=True)
+                interface(topic.type),
+                topic.name,
+                qos(kind, 5, writing=True),
+                event_callbacks=NO_EVENTS,
             )
 
     def wanted(self, topic: Topic) -> bool:

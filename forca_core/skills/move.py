@@ -16,6 +16,8 @@ SETTLE_SECONDS = 0.25
 LOAD_ALLOWANCE = 3.0
 JOLT_ALLOWANCE = 20.0
 """N per m/s. At speed, one late command jolts the tool, and its inertia reads as force."""
+MASS_LEVER = 0.11
+"""In a turn about the tip, the tool's mass swings at this distance."""
 
 
 def destination(goal: Move, body: Arm) -> Frame:
@@ -50,7 +52,8 @@ class Motion:
         It speeds up from whatever the guard last allowed, so a slowed or paused move keeps its path.
         """
         body, k = self._body, self._metres_per_radian
-        if vec.norm(state.force) > self._max_force + self._jolts * vec.norm(state.velocity):
+        swing = vec.norm(state.velocity) + MASS_LEVER * vec.norm(body.angular)
+        if vec.norm(state.force) > self._max_force + self._jolts * swing:
             raise Overload(self._complaint, state)
         shift = vec.sub(aim[0], body.position)
         turn = vec.turn_between(body.rotation, aim[1]) if self._turning else vec.ZERO

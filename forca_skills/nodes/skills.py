@@ -18,6 +18,7 @@ from forca_core.goals import Load, Move, Probe, Servo, Strike, Tighten, Timing, 
 from forca_core.skills.servo import ServoSkill
 from forca_core.state import Event, Problem, State
 from forca_skills import topics, wire
+from forca_skills.push_record import push_status
 from forca_skills.ros.driver import Agreement, Controllers
 from forca_skills.ros.messages import Fields
 from forca_skills.ros.node import Goal, GraphNode, Reply
@@ -58,6 +59,7 @@ class SkillsNode(GraphNode):
         cell = settings.cell
         self._timeouts, self._real = cell.timeouts, cell.real
         self._controllers = Controllers(self, cell)
+        self._config = cell
         self._agreement = Agreement(self, cell) if cell.real else None
         self._attached = cell.real and cell.drivers == "attach"
         self._switch_at = math.inf if cell.real and not self._attached else 0.0
@@ -214,6 +216,9 @@ class SkillsNode(GraphNode):
         return self._state
 
     def _engage(self, time_limit: float, *, runner: bool) -> None:
+        # The guard yields along the wrench, so no motion is safe before its sign is known.
+        if self._config.real and (push := push_status(self._config)).level != "ok":
+            raise Halt("fault", push.text)
         if self._agreement and not self._controller.busy:
             self._verify()
         with self._lock:

@@ -6,7 +6,6 @@ import os
 import time
 from pathlib import Path
 
-from forca_agent.run_folder import write_whole
 from forca_core.config import CellConfig
 from forca_core.doctor.findings import Finding, fail, ok
 from forca_core.doctor.push import CHECK
@@ -20,7 +19,7 @@ def push_status(config: CellConfig) -> Finding:
         return fail(
             CHECK,
             "This cell's force sensor has not passed the push test with these settings, so its "
-            "sign and axes are unknown, and no program may run. Run `forca doctor --push` with "
+            "sign and axes are unknown, and nothing may move. Run `forca doctor --push` with "
             "this cell.",
         )
     return ok(CHECK, f"passed on {time.strftime('%Y-%m-%d', passed)}")
@@ -32,7 +31,7 @@ def record_push(config: CellConfig, *, passed: bool) -> None:
     try:
         if passed:
             file.parent.mkdir(parents=True, exist_ok=True)
-            write_whole(file, _settings(config))
+            file.write_text(_settings(config), encoding="utf-8")
         else:
             file.unlink(missing_ok=True)
     except OSError as error:
