@@ -1,13 +1,12 @@
-import os
-from pathlib import Path
-
 """One real cell on the graph, unlike the twin's in every way that its file allows.
 
 It has a calibration, a separate sensor and its own topic names. Its drivers are the twin's
 stand-ins: they publish best effort, and start with another controller holding the arm.
 """
 
+import os
 import threading
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
