@@ -101,9 +101,7 @@ class ProbeSkill:
 
     def _bounced(self) -> bool:
         forces = np.array(self._samples)[-REGULATE_TICKS * 2 :, 1]
-        return bool(
-            forces.max() > max(self._goal.force, FIT_FORCES[1]) + 2 * SHOVE and self._force < FELT
-        )
+        return bool(forces.max() > self._goal.force + 1.5 * SHOVE and forces.min() < FELT / 2)
 
     def _approach(self, speed: float) -> Script:
         body, acceleration = self._rig.body, self._rig.guard.limits.acceleration
