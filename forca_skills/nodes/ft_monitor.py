@@ -69,7 +69,11 @@ class FtMonitorNode(GraphNode):
     def _by_wrench(self) -> Iterator[Sample]:
         for message in self._wrenches:
             stamp = _seconds(message)
-            yield stamp, self._joints_at(stamp), message
+            joints = self._joints_at(stamp)
+            # After a stall of this node, the oldest wrenches have outlasted their joints in the queues.
+            waited = time.time() - self._wrenches.sent_ns * 1e-9 > self._pause
+            if joints or not (waited and self._joints and self._joints[0][0] > stamp):
+                yield stamp, joints, message
 
     def _by_joints(self) -> Iterator[Sample]:
         self._take_joints()
