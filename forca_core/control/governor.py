@@ -11,6 +11,7 @@ import numpy as np
 from forca_core import vec
 from forca_core.config import CellConfig, Sphere
 from forca_core.control.arm import TABLE_HEIGHT
+from forca_core.control.shadows import with_hidden_parts
 from forca_core.pose import Array
 from forca_core.vec import Rot, Vec
 
@@ -44,7 +45,7 @@ class Governor:
         self._size = float((np.linalg.norm(self._centres, axis=1) + self._radii).max())
         fastest = self._limits.speed + self._limits.angular_speed * self._size / 2
         self._horizon = MARGIN + REACTION * fastest + fastest**2 / (2 * self._braking)
-        self._obstacles = None if obstacles is None else np.ascontiguousarray(obstacles.T)
+        self._obstacles = None if obstacles is None else with_hidden_parts(obstacles).T.copy()
         self._surveyed: tuple[Vec, Rot] | None = None
         self._slack = REFRESH
         self._rows = np.zeros((0, 6))
