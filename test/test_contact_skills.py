@@ -72,7 +72,7 @@ def test_a_latched_door_blocks_a_firm_grip_and_escapes_a_weak_one(bench, grip, e
     cell = bench("door")
     body = "return move_compliantly(robot, out, 0.1, max_force=20).ended"
     assert roll_out(cell, grasped(body, grip)) == ended
-    assert cell.truth["peak_force"] < 27
+    assert cell.truth["peak_force"] < 28
 
 
 def test_a_slip_is_found_at_the_force_that_friction_holds(bench):

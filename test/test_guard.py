@@ -102,7 +102,7 @@ def test_the_tip_never_leaves_the_workspace(bench, velocity):
     outcome = cell.run(DIVE.format(velocity))
     assert outcome.status == "stopped"
     assert "edge of the workspace" in outcome.reason
-    assert max(cell.setup.cell.workspace.excess(p) for p in read_bag(outcome.bag).position) < 0.0002
+    assert max(cell.setup.cell.workspace.excess(p) for p in read_bag(outcome.bag).position) < 0
 
 
 def test_a_joint_stops_short_of_its_range(bench):

@@ -10,6 +10,8 @@ from forca_core.state import Joints, State
 from forca_core.vec import ZERO, Rot, Vec
 
 JOINT_MARGIN = 0.1
+JOINT_SPEED_SHARE = 0.95
+"""Of the limit that is commanded: near a singularity a joint overshoots it by 2%."""
 SINGULAR_SINE = 0.06
 TABLE_HEIGHT = 0.0
 BASE_CLEARANCE = 0.16
@@ -72,7 +74,7 @@ class Arm:
             return
         speeds = self._inverse.dot(linear + angular).tolist()
         fastest = max(max(speeds), -min(speeds))
-        if fastest > (most := self._config.limits.joint_speed):
+        if fastest > (most := JOINT_SPEED_SHARE * self._config.limits.joint_speed):
             linear, angular = vec.scale(linear, most / fastest), vec.scale(angular, most / fastest)
         period = PERIOD * self.scale
         time = period * most / max(most, fastest)

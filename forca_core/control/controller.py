@@ -268,7 +268,7 @@ class Controller:
         self._yielding = self._yielding or not arm.moving
         if self._relief and self._yielding:
             if twist := self._relief.step(self._felt(state)):
-                arm.advance(*twist)
+                arm.advance(self.guard.along_the_edge(arm.position, twist[0]), twist[1])
                 return
             self._relief = None
         arm.advance(*self.guard.brake(arm))

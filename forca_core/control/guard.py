@@ -25,6 +25,12 @@ YIELD_TRAVEL = 0.01
 YIELD_SECONDS = 2.5
 UNLOADED_FORCE = 0.7
 UNLOADED_TORQUE = 0.5
+SPEED_SHARE = 0.98
+"""Of a speed limit that is commanded, since the arm overshoots a little as it catches up."""
+EDGE = 0.001
+"""The command stays this far inside the workspace: a turning or loaded tip strays from it."""
+LOADED_TURN = 0.2
+"""The share of the angular speed that is left at the force limit."""
 
 
 class Guard:
@@ -37,6 +43,7 @@ class Guard:
         self.governor = Governor(config)
         self._pace = 0.0
         self._exempt = False
+        self._force = ZERO
 
     @property
     def tightened(self) -> bool:
@@ -64,7 +71,7 @@ class Guard:
             )
 
     def check(self, state: State, arm: Arm, exemption: Exemption | None) -> None:
-        limits = self.limits
+        limits, self._force = self.limits, state.force
         if not (exemption and exemption.covers(state)):
             if not vec.norm(state.force) <= limits.force:
                 raise Overload(f"The force passed its limit of {limits.force:g} N", state)
@@ -99,20 +106,60 @@ class Guard:
             if not excess < math.inf:
                 raise Halt("stopped", "A skill asked for a velocity that is not a number.")
             share = self.governor.share(arm.position, arm.rotation, linear, angular)
-            share = min(share, 1 / max(1.0, excess))
+            share = min(share, SPEED_SHARE / max(SPEED_SHARE, excess), self._eased(linear, angular))
             linear, angular = vec.scale(linear, share), vec.scale(angular, share)
         if regulated != ZERO:
-            linear = vec.capped(vec.add(linear, regulated), limits.speed)
+            linear = vec.add_scaled(linear, regulated, self._eased(regulated, ZERO))
+            linear = vec.capped(linear, SPEED_SHARE * limits.speed)
         space = self._config.workspace
         braking = HARD_BRAKING if exemption else BRAKING
         rest = vec.add_scaled(arm.position, linear, PERIOD + vec.norm(linear) / (2 * braking))
-        if not space.excess(rest) <= 1e-6 and not space.excess(rest) <= space.excess(arm.position):
+        if not space.excess(rest) <= -0.9 * EDGE and not space.excess(rest) <= space.excess(
+            arm.position
+        ):
             raise Halt(
                 "stopped",
                 f"The tool reached the edge of the workspace at {vec.show(rest)}.",
                 relieve=True,
             )
         return linear, angular
+
+    def off_the_edge(self, position: Vec) -> Vec:
+        """Where a move ends that is aimed at `position`."""
+        space = self._config.workspace
+        if space.excess(position) > 0:
+            return position
+        bounds = zip(position, space.low, space.high, strict=True)
+        return vec.vec([vec.clip(value, low + EDGE, high - EDGE) for value, low, high in bounds])
+
+    def along_the_edge(self, position: Vec, linear: Vec) -> Vec:
+        """`linear`, without the parts that would leave the workspace."""
+        space = self._config.workspace
+        return vec.vec(
+            [
+                vec.clip(
+                    speed, -math.inf if at > low + EDGE else 0, math.inf if at < high - EDGE else 0
+                )
+                for speed, at, low, high in zip(
+                    linear, position, space.low, space.high, strict=True
+                )
+            ]
+        )
+
+    def _eased(self, linear: Vec, angular: Vec) -> float:
+        """The share of this velocity from which a stop at the force limit adds little to the load.
+
+        From half the limit on, motion into the load slows, and so does turning: an arm that is
+        stopped in a fast turn dips its tip.
+        """
+        limits, force = self._config.limits, vec.norm(self._force)
+        if force <= limits.force / 2:
+            return 1.0
+        room = max(0.0, 2 - 2 * force / limits.force) ** 2
+        inwards = limits.approach_speed + room * max(0.0, limits.speed - limits.approach_speed)
+        turning = limits.angular_speed * (LOADED_TURN + room * (1 - LOADED_TURN))
+        along = vec.dot(linear, self._force) / force
+        return 1 / max(1.0, along / inwards, vec.norm(angular) / turning)
 
 
 class Relief:

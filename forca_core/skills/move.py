@@ -77,7 +77,8 @@ class Motion:
 
 class MoveSkill(Motion):
     def __init__(self, goal: Move, rig: Rig, state: State) -> None:
-        self._end = destination(goal, rig.body)
+        position, rotation = destination(goal, rig.body)
+        self._end = rig.guard.off_the_edge(position), rotation
         super().__init__(rig, state, self._end, goal.speed, goal.max_force)
         rig.guard.allow_force("max_force", goal.max_force)
         rig.body.line(*self._end)

@@ -29,7 +29,8 @@ class TravelSkill(Motion):
     """Slows for each bend, so that the acceleration across the path keeps to the limit too."""
 
     def __init__(self, goal: Travel, rig: Rig, state: State) -> None:
-        self._frames = [(rig.body.position, rig.body.rotation), *waypoints(goal)[1:]]
+        ahead = [(rig.guard.off_the_edge(at), rotation) for at, rotation in waypoints(goal)[1:]]
+        self._frames = [(rig.body.position, rig.body.rotation), *ahead]
         super().__init__(rig, state, self._frames[-1], goal.speed, 0.0)
         self._turns = [vec.turn_between(a[1], b[1]) for a, b in pairwise(self._frames)]
         shifts = np.diff([position for position, _ in self._frames], axis=0)
