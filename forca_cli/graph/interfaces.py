@@ -118,6 +118,9 @@ def _build(package: str, prefix: Path, cancel: threading.Event) -> None:
             "CMAKE_INSTALL_RPATH": "$ORIGIN",
             "CMAKE_PROJECT_INCLUDE": share() / "config" / "wheels.cmake",
             "FORCA_PYTHON_INCLUDES": f"{sysconfig.get_path('include')};{np.get_include()}",
+            "FORCA_PYTHON_ONLY": not any(
+                Path(folder, "share", "rclcpp").is_dir() for folder in ros
+            ),
             "Python3_EXECUTABLE": sys.executable,
             "PYTHON_INSTALL_DIR": SITE_PACKAGES,
             "BUILD_TESTING": "OFF",
