@@ -29,13 +29,16 @@ def main(name: str, *command: str) -> int:
         os.execvp(command[0], command)
 
     declared = next(node for node in NODES if node.name == name)
-    os.nice(declared.niceness)
+    told = json.loads(os.environ.pop(SETTINGS_VARIABLE))
+    # A paced twin waits for its graph, whose idle loops would only starve the slow work.
+    if not told["cell"]["paced"]:
+        os.nice(declared.niceness)
     kind = pkgutil.resolve_name(declared.entry)
     settings = typing.get_type_hints(kind.__init__)["settings"]
     asked: list[int] = []
     signal.signal(signal.SIGINT, lambda number, _: asked.append(number))
     try:
-        node = kind(settings.model_validate(json.loads(os.environ.pop(SETTINGS_VARIABLE))))
+        node = kind(settings.model_validate(told))
         set_on_signals(node.stopping)
         if asked:
             node.stopping.set()
