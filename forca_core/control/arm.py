@@ -138,12 +138,14 @@ def room(chain: Chain, joints: Joints, frames: list[Frame]) -> tuple[float, str]
     links = chain.links
     wrist, flange, tip = frames[5][0], frames[6][0], frames[7][0]
     travel = min([link.limit - abs(q) for link, q in zip(links, joints, strict=True)])
-    lowest = min(frames[2][0][2], frames[3][0][2], frames[4][0][2], wrist[2], flange[2])
+    lowest = min(frames[2][0][2], frames[3][0][2], frames[4][0][2], wrist[2]) - links[1].radius
+    # The flange is a disc, so a short tool that points down may bring it close to the table.
+    rim = flange[2] - links[1].radius * math.hypot(*frames[6][1][2][:2])
     inmost = min([math.hypot(x, y) for x, y, _ in (wrist, flange, tip)])
     return min(
         (travel - JOINT_MARGIN, "a joint reaches the end of its range"),
         (abs(math.sin(joints[2])) - SINGULAR_SINE, "the elbow is fully stretched or folded"),
         (abs(math.sin(joints[4])) - SINGULAR_SINE, "the wrist is at its singularity"),
-        (lowest - TABLE_HEIGHT - links[1].radius, "the arm would hit the table"),
+        (min(lowest, rim) - TABLE_HEIGHT, "the arm would hit the table"),
         (inmost - BASE_CLEARANCE, "the tool is too close to the arm's own base"),
     )
