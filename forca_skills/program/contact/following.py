@@ -31,6 +31,9 @@ CRAWL = 0.2
 PATIENCE = 12.0
 RISE_SECONDS = 0.1
 CREST_SECONDS = 3.0
+STILL_SPEED = 0.0004
+STILL_SECONDS = 0.6
+"""Longer than a swaying surface lingers in a trough."""
 
 
 class Follower:
@@ -58,7 +61,7 @@ class Follower:
         self._last: Vec | None = None
         self._normal = vec.ZERO
         self._landed = False
-        self._time = self._advanced_at = self._rise = 0.0
+        self._time = self._advanced_at = self._rise = self._swayed_at = 0.0
         self._drag = GUESSED_DRAG
         self._dragged, self._slid = GUESSED_DRAG * GUESS_PATH, GUESS_PATH
         self.normal, self.progress = np.zeros(3), 0.0
@@ -92,7 +95,11 @@ class Follower:
         blend = 1 - math.exp(-abs(time - self._time) / RISE_SECONDS)
         was, self._time = self._rise, time
         self._rise += blend * (vec.dot(velocity, self._normal) - was)
-        return was >= 0 >= self._rise or time - self._advanced_at > CREST_SECONDS
+        if abs(self._rise) > STILL_SPEED:
+            self._swayed_at = time
+        # Something soft creeps under the load, and so never comes to a crest.
+        still = time - self._swayed_at > STILL_SECONDS
+        return was >= 0 >= self._rise or still or time - self._advanced_at > CREST_SECONDS
 
     def _feel(self, force: Vec, moved: Vec, velocity: Vec) -> None:
         """The force leans off the normal by the friction angle, in the direction of sliding.
