@@ -26,6 +26,10 @@ from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
 
+os.environ.setdefault(
+    "OPENBLAS_NUM_THREADS", "1"
+)  # As the `forca` command does; so does robosuite's half.
+
 from PIL import Image
 
 from forca_agent import library

@@ -18,10 +18,10 @@ GAIN = 20.0
 
 
 def start_episode(env: Any) -> None:
-    env.reset()
-    # The last episode's OpenGL context takes the current one with it, and rendering then does nothing.
+    # Collected after the reset, the old renderer would take the new one's OpenGL context with it.
+    env.sim._render_context_offscreen = None
     gc.collect()
-    env.sim._render_context_offscreen.gl_ctx.make_current()
+    env.reset()
 
 
 def towards_dirt(env: Any) -> np.ndarray:
