@@ -6,7 +6,7 @@ from forca_cli.files import load_cell, load_task
 from forca_core import vec
 from forca_core.config import PERIOD
 from forca_core.control.controller import Controller
-from forca_core.goals import Move, Probe, Servo
+from forca_core.goals import Load, Move, Probe, Servo
 from forca_core.monitor import Monitor
 from forca_core.skills.base import Outcome
 from forca_core.vec import Vec
@@ -30,7 +30,7 @@ class Plate:
         self.twin = Twin(World(config, "surface", TASK.conditions | conditions, seed))
         self.monitor, self.controller = Monitor(config), Controller(config)
         # Until the camera has looked, the guard holds every direction to 20 mm/s.
-        self.controller.guard.governor.see(np.zeros((0, 6)))
+        self.controller.heed(np.zeros((0, 6)), Load())
         self._pushes = self.twin.data.body("tool").cfrc_ext[3:]
         self.forces: list[Vec] = []
         while not self.monitor.sampled:

@@ -23,11 +23,10 @@ from forca_agent.view import describe
 from forca_core.cell import Cell
 from forca_core.config import CellConfig
 from forca_core.errors import Halt, Rejected, cancelled
+from forca_core.planning.bodies import PLANNING
 from forca_core.vision.observation import Observation
-from forca_core.vision.surroundings import Surroundings
 
 WATCH_SECONDS = 0.015
-UNMOVED_RAD = 0.01
 
 
 class Runner:
@@ -37,7 +36,7 @@ class Runner:
         """A program that has just passed with the `earlier` runner need not be checked again."""
         self._cell, self._config = cell, config
         self._in_use = threading.Lock()
-        self._surroundings = Surroundings(config.workspace)
+        self._surroundings = PLANNING[config.body].surroundings(config)
         self._supervision = Supervision(config, person) if config.supervised else None
         self._passed: tuple[str, Rehearsal] | None = earlier._passed if earlier else None
         self.preflight: Callable[[], None] = lambda: None
@@ -54,7 +53,7 @@ class Runner:
             except Halt:
                 self._disturb()
                 raise
-            self._surroundings = Surroundings(self._config.workspace)
+            self._surroundings = PLANNING[self._config.body].surroundings(self._config)
             return describe(self._look(), self._cell.sense(), self._cell.fingers())
 
     def ask(self, question: Question, cancel: threading.Event) -> Answer:
@@ -110,7 +109,7 @@ class Runner:
         progress("approve", "")
         if not (answer := self._supervision.await_approval(job, rehearsal, cancel)).yes:
             raise Halt("refused", f"A person did not approve the program. {answer.comment}".strip())
-        if math.dist(checked_at, self._cell.sense().joints) > UNMOVED_RAD:
+        if math.dist(checked_at, self._cell.sense().joints) > self._config.kinematics.unmoved:
             self._disturb()
             raise Halt(
                 "fault",
@@ -124,7 +123,8 @@ class Runner:
                 raise Halt("fault", str(refusal)) from None
 
     def _look(self) -> Observation:
-        self._surroundings.add(seen := self._cell.observe())
+        self._surroundings.start_at(self._cell.sense().joints)
+        self._surroundings.add(seen := self._cell.observe(self._config.cameras[0]))
         return seen
 
     def _sandbox(self, job: Job) -> Sandbox:
@@ -199,7 +199,7 @@ class Runner:
                 halt, report["timing"] = cell.end(halt)
                 if (
                     job.last_view
-                    and self._config.wrist_camera
+                    and "wrist" in self._config.cameras[1:]
                     and not (cancel.is_set() or (halt and halt.status == "fault"))
                 ):
                     with contextlib.suppress(Halt):  # The rollout stands without this picture.

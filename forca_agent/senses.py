@@ -17,7 +17,7 @@ from forca_core.vision.perceiver import as_plain
 from forca_core.vision.surroundings import Surroundings
 from forca_core.vision.things import Things
 
-KEPT_LOOKS = 8
+KEPT_LOOKS = 16
 KEPT_THINGS = 400
 
 Answer = tuple[dict[str, Any], dict[str, Array]]
@@ -25,7 +25,7 @@ Answer = tuple[dict[str, Any], dict[str, Array]]
 
 
 class Look(Strict):
-    camera: CameraName = "fixed"
+    camera: CameraName | None = None
     question: str = Field(default="", max_length=500)
 
 
@@ -54,8 +54,12 @@ class Senses:
     def look(self, camera: CameraName) -> Observation:
         seen = self._body.observe(camera)
         self._surroundings.add(seen)
-        self._body.heed(self._surroundings.obstacles, self._surroundings.load)
+        self.tell_guard()
         return seen
+
+    def tell_guard(self) -> None:
+        known = self._surroundings
+        self._body.heed(known.obstacles, known.load, known.unseen)
 
     def show(self, seen: Observation) -> Answer:
         number = self._keep(self._looks, seen, KEPT_LOOKS)

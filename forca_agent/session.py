@@ -18,6 +18,7 @@ from forca_agent.senses import Answer, Look, Pointer, Senses
 from forca_core import vec
 from forca_core.cell import Body
 from forca_core.config import CellConfig, Strict
+from forca_core.control.bodies import CONTROL
 from forca_core.errors import Halt, LoopCut, Rejected, explain
 from forca_core.goals import Grip, Move, Probe, Servo, Setpoint, Strike, Tighten
 from forca_core.skills.servo import went_silent
@@ -224,6 +225,11 @@ class Session:
             case "wrist_camera":
                 mount, tip = self._config.wrist_camera, (0.0, 0.0, self._config.tool.length)
                 return {"pose": mount and (vec.sub(mount.position, tip), mount.quaternion)}
+            case "base":
+                position, rotation = self._config.kinematics.base(body.sense().joints)
+                return {"position": position, "quaternion": vec.to_quaternion(rotation)}
+            case "precision":
+                return {"precision": CONTROL[self._config.body].drive.tracking.arrived}
             case "weigh":
                 self._need_force("weigh")
                 self._begin_call("weigh")
@@ -271,15 +277,17 @@ class Session:
     def _observe(self, look: Look) -> Answer:
         if look.question and not self._job.diagnostic:
             raise Rejected("`view` is for diagnostic programs. In a task's program, use `observe`.")
-        seen = self._first_look if look == Look() else None
-        self._begin_call("observe" if look.camera == "fixed" else "observe camera=wrist")
+        usual = self._config.cameras[0]
+        camera = look.camera or usual
+        seen = self._first_look if camera == usual and not look.question else None
+        self._begin_call("observe" if camera == usual else f"observe camera={camera}")
         if look.question:
             if (views := self._views + 1) > MAX_VIEWS:
                 raise Rejected(f"A diagnostic may take {MAX_VIEWS} views.")
             self._views = views
-            self._body.log("view", f"{look.camera}: {look.question}", self.line)
-        self._motion.disturbed &= look.camera != "fixed"
-        return self._senses.show(seen or self._senses.look(look.camera))
+            self._body.log("view", f"{camera}: {look.question}", self.line)
+        self._motion.disturbed &= camera != usual
+        return self._senses.show(seen or self._senses.look(camera))
 
     def _begin_question(self) -> None:
         """Nothing moves meanwhile, and it costs the program as much of its time as a short wait."""
@@ -310,6 +318,7 @@ class Session:
         }
         if self._job.force:
             reply |= {"force": state.force, "torque": state.torque, "in_contact": state.in_contact}
+            reply["thrust"] = state.thrust
         return reply
 
     def _need_force(self, what: str) -> None:

@@ -12,7 +12,7 @@ from forca_core.errors import BadInput
 from forca_core.kinematics import Chain, Origin
 from forca_skills.share import share
 
-CHOICES = ("kind", "drivers", "network", "planner", "mounted", "arm.model", "sensor.sign")
+CHOICES = ("kind", "body", "drivers", "network", "planner", "mounted", "arm.model", "sensor.sign")
 QUATERNIONS = ("camera.quaternion", "wrist_camera.quaternion", "sensor.quaternion")
 CAMERA_KEYS = ("parent", "child", "position", "quaternion", "calibration_error")
 CALIBRATED_LINKS = ("shoulder", "upper_arm", "forearm", "wrist_1", "wrist_2", "wrist_3")
@@ -37,6 +37,8 @@ def with_defaults(cell: dict[str, Any]) -> dict[str, Any]:
     defaults = read_yaml(config / "cells" / "twin.yaml").fields
     tools = sorted((config / "tools").glob("*.yaml"))
     defaults["tools"] = {file.stem: read_yaml(file).fields for file in tools}
+    if cell.get("body") == "aerial":
+        defaults = merged(defaults, read_yaml(config / "cells" / "air.yaml").fields)
     fields = merged(defaults, cell)
     if _no_wrist_camera(cell):
         fields["wrist_camera"] = None

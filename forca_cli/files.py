@@ -31,7 +31,7 @@ class TaskFile(Strict):
     instruction: str
     time_limit: float
     tool: str | None
-    cell: Literal["twin", "twin-strike"] = "twin"
+    cell: Literal["twin", "twin-strike", "air"] = "twin"
     conditions: dict[str, Condition]
 
 

@@ -84,6 +84,8 @@ def prepare(
         if used and config.real:
             raise BadInput(f"{option} is for the twin, and {cell} is a real cell.")
     hidden = None if config.real else hide(loaded, seed).model_copy(update={"watch": watch})
+    if hidden and (body := scene_class(hidden.scene).BODY) != config.body:
+        raise BadInput(f"This task needs a cell with `body: {body}`, and {cell} has {config.body}.")
     if watch and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
         raise BadInput(
             "--watch needs a screen, and DISPLAY is not set. A run's report has its pictures."

@@ -32,11 +32,11 @@ class Body(Protocol):
 
     def sense(self) -> State: ...
 
-    def observe(self, camera: CameraName = "fixed") -> Observation:
+    def observe(self, camera: CameraName) -> Observation:
         """Look. The robot, with its load, is left out."""
 
-    def heed(self, obstacles: Array, load: Load) -> None:
-        """Tell the guard what is around, and what the fingers carry."""
+    def heed(self, obstacles: Array, load: Load, unseen: Array | None = None) -> None:
+        """Tell the guard what is around, what the fingers carry, and where unseen space begins."""
 
     def travel(self, goal: Travel) -> Arrived: ...
 

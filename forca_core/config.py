@@ -7,8 +7,9 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from forca_core import vec
+from forca_core.airframe import Airframe
 from forca_core.arms import ARMS, ArmModel
-from forca_core.kinematics import Chain, Origin
+from forca_core.kinematics import Chain, Kinematics, Origin
 from forca_core.vec import Quat, Vec
 
 PERIOD = 0.002
@@ -35,6 +36,7 @@ Direction = Annotated[Vec, AfterValidator(_not_zero)]
 Orientation = Annotated[Quat, AfterValidator(_not_zero)]
 Sphere = tuple[float, float, float, Positive]
 """x, y, z from the tool's tip, and radius."""
+BodyName = Literal["arm", "aerial"]
 CameraName = Literal["fixed", "wrist"]
 Host = Annotated[str, _like(r"([A-Za-z0-9][A-Za-z0-9.-]*)?", "an address, without a port")]
 RosName = Annotated[
@@ -160,6 +162,31 @@ class Camera(MountedCamera):
     frame_rate: Annotated[float, Field(gt=0, le=30)]
 
 
+class Flight(Strict):
+    """An aerial manipulator, in its base's axes. `config/cells/air.yaml` explains each key."""
+
+    mass: Positive
+    centre_of_mass: Vec
+    inertia: tuple[Positive, Positive, Positive]
+    rotor_circle: Positive
+    rotor_radius: Positive
+    shoulder: Vec
+    links: tuple[Positive, Positive, Positive]
+    link_masses: tuple[Positive, Positive, Positive]
+    link_radius: Positive
+    stiffness: Positive
+    clearance: Positive
+    tilt: Annotated[float, Field(gt=0, le=0.7)]
+    thrust: Annotated[float, Field(gt=0, le=0.98)]
+    free_at_start: Positive
+
+    def fence_gap(self, fence: Workspace, base: Vec) -> float:
+        """From the rotors to the nearest side of the fence; negative outside."""
+        (x, y, z), low, high = base, fence.low, fence.high
+        aside = min(x - low[0], y - low[1], high[0] - x, high[1] - y) - self.rotor_circle
+        return min(aside, z - low[2], high[2] - z) - self.rotor_radius
+
+
 class Timeouts(Strict):
     pause: Positive
     sensor: Positive
@@ -172,6 +199,8 @@ class Timeouts(Strict):
 
 class CellConfig(Strict):
     kind: Literal["twin", "real"]
+    body: BodyName
+    flight: Flight | None = None
     drivers: Literal["start", "attach"]
     arm: Robot
     gripper: GripperLink
@@ -188,15 +217,37 @@ class CellConfig(Strict):
     sensor: Sensor
     camera: Camera
     wrist_camera: WristCamera | None
+    fit_range: Positive
     segmenter: str
     planner: Literal["ompl", "moveit"]
     timeouts: Timeouts
 
     @model_validator(mode="after")
-    def _known_tool(self) -> Self:
+    def _consistent(self) -> Self:
         if self.mounted not in self.tools:
             raise ValueError(f"there is no tool {self.mounted!r}; use {' or '.join(self.tools)}")
+        if (self.body == "aerial") != (self.flight is not None):
+            raise ValueError("`flight` goes with `body: aerial`")
+        if self.flight and (not self.wrist_camera or self.strike.allowed or self.planner != "ompl"):
+            raise ValueError("an aerial body needs its wrist camera and `ompl`, and cannot strike")
         return self
+
+    @property
+    def aerial(self) -> Flight:
+        """For the parts that only a flying robot has."""
+        assert self.flight
+        return self.flight
+
+    @property
+    def cameras(self) -> tuple[CameraName, ...]:
+        """The first is the one that a plain look uses."""
+        if self.flight:
+            return ("wrist",)
+        return ("fixed", "wrist") if self.wrist_camera else ("fixed",)
+
+    @property
+    def kinematics(self) -> Kinematics:
+        return Airframe(self.flight, self.tool) if self.flight else self.chain
 
     @property
     def tool(self) -> Tool:
@@ -213,6 +264,7 @@ class CellConfig(Strict):
 
     @property
     def chain(self) -> Chain:
+        """For the parts that only a six-joint arm has."""
         return _chain(self.tool.length, self.arm)
 
     @property

@@ -1,6 +1,7 @@
-"""Kinematics of a six-joint arm, nominal or as its factory calibrated it, in `base_link`."""
+"""What any robot's kinematics offer; and a six-joint arm's, nominal or as its factory calibrated it."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,6 +16,12 @@ __all__ = ["JOINT_NAMES", "UR5E"]
 
 BASE: Rot = ((-1.0, 0.0, 0.0), (0.0, -1.0, 0.0), (0.0, 0.0, 1.0))
 """The table starts from the controller's `base`, which is `base_link` turned by half a turn."""
+
+TABLE_HEIGHT = 0.0
+"""Of the arm's table, and of a flying robot's floor."""
+JOINT_MARGIN = 0.1
+SINGULAR_SINE = 0.06
+BASE_CLEARANCE = 0.16
 
 Frame = tuple[Vec, Rot]
 Origin = tuple[float, float, float, float, float, float]
@@ -43,17 +50,64 @@ def _along_z(distance: float) -> Frame:
     return (0.0, 0.0, distance), IDENTITY
 
 
-class Chain:
+class Kinematics(ABC):
+    """Where a robot's parts are for its joints, which may include the pose of a base that moves."""
+
+    tool_length: float
+    home: Joints
+    """Any valid joints, for until the robot is first heard."""
+    radii: tuple[float, ...]
+    """Of the capsules between the `corners`."""
+    lever: float
+    """Metres by which a turn of the tool by one radian may move a part."""
+    unmoved: float
+    """Joints that differ by less than this are those of a robot that has stayed where it was."""
+    hull: Array = np.zeros((0, 3))
+    hull_radius = 0.0
+    """Spheres on the base that must never touch anything, nor enter space that was not seen."""
+
+    @abstractmethod
+    def frames(self, joints: Joints) -> list[Frame]:
+        """The base's frame comes first. The last two are the flange's, `tool0`, and the tip's."""
+
+    @abstractmethod
+    def solve(self, seed: Joints, position: Vec, rotation: Rot) -> Joints | None:
+        """The joints near `seed` that put the tip at this pose, or None."""
+
+    @abstractmethod
+    def corners(self, frames: list[Frame]) -> list[Vec]:
+        """The points at which the arm's middle line bends, from the base to the flange."""
+
+    @abstractmethod
+    def room(self, joints: Joints, frames: list[Frame]) -> tuple[float, str]:
+        """The least margin that this pose leaves, negative if none, and what it is to."""
+
+    def base(self, joints: Joints) -> Frame:
+        """`base_link` in `world`."""
+        return ZERO, IDENTITY
+
+    def segments(self, joints: Joints) -> list[tuple[Vec, Vec, float]]:
+        """The arm's outline as capsules: two ends and a radius."""
+        path = self.corners(self.frames(joints))
+        return list(zip(path[:-1], path[1:], self.radii, strict=True))
+
+
+class Chain(Kinematics):
     """The arm with a tool whose tip lies `tool_length` along the flange's z axis.
 
     `links` are nominal. With a calibration's `origins`, each frame stays where the table has it
     along its joint's axis, and so differs from the nominal one only by the calibration.
     """
 
+    home = (0.0,) * 6
+    lever = 0.2
+    unmoved = 0.01
+
     def __init__(
         self, tool_length: float, links: tuple[Link, ...] = UR5E, origins: Sequence[Origin] = ()
     ) -> None:
         self.links = links
+        self.radii = tuple(links[index].radius for index in (0, 0, 1, 1, 2, 3, 4, 5))
         self.tool_length = tool_length
         self.reach = sum(abs(link.a) + abs(link.d) for link in links[1:]) + tool_length
         self.origins = [origin_frame(origin) for origin in origins or nominal_origins(links)]
@@ -68,7 +122,6 @@ class Chain:
         self._rows = [(*p, *R[0], *R[1], *R[2]) for p, R in self.steps]
 
     def frames(self, joints: Joints) -> list[Frame]:
-        """The base's frame, then each link's (the last is the flange, `tool0`), then the tip's."""
         (p0, p1, p2), ((x0, x1, x2), (y0, y1, y2), (z0, z1, z2)) = self.root
         frames: list[Frame] = [self.root]
         for angle, (a, b, d, xi, xj, xk, yi, yj, yk, zi, zj, zk) in zip(
@@ -92,7 +145,6 @@ class Chain:
         return frames
 
     def solve(self, seed: Joints, position: Vec, rotation: Rot) -> Joints | None:
-        """The joints near `seed` that put the tip at this pose, or None."""
         joints = seed
         for _ in range(60):
             frames = self.frames(joints)
@@ -107,7 +159,6 @@ class Chain:
         return None
 
     def corners(self, frames: list[Frame]) -> list[Vec]:
-        """The points at which the arm's middle line bends, from the base to the flange."""
         origins = [origin for origin, _ in frames]
         beside = vec.scale(frames[1][1][2], self.links[1].beside)
         return [
@@ -117,11 +168,21 @@ class Chain:
             *origins[2:7],
         ]
 
-    def segments(self, joints: Joints) -> list[tuple[Vec, Vec, float]]:
-        """The arm's outline as capsules: two ends and a radius."""
-        path = self.corners(self.frames(joints))
-        radii = [self.links[index].radius for index in (0, 0, 1, 1, 2, 3, 4, 5)]
-        return list(zip(path[:-1], path[1:], radii, strict=True))
+    def room(self, joints: Joints, frames: list[Frame]) -> tuple[float, str]:
+        links = self.links
+        wrist, flange, tip = frames[5][0], frames[6][0], frames[7][0]
+        travel = min([link.limit - abs(q) for link, q in zip(links, joints, strict=True)])
+        lowest = min(frames[2][0][2], frames[3][0][2], frames[4][0][2], wrist[2]) - links[1].radius
+        # The flange is a disc, so a short tool that points down may bring it close to the table.
+        rim = flange[2] - links[1].radius * math.hypot(*frames[6][1][2][:2])
+        inmost = min([math.hypot(x, y) for x, y, _ in (wrist, flange, tip)])
+        return min(
+            (travel - JOINT_MARGIN, "a joint reaches the end of its range"),
+            (abs(math.sin(joints[2])) - SINGULAR_SINE, "the elbow is fully stretched or folded"),
+            (abs(math.sin(joints[4])) - SINGULAR_SINE, "the wrist is at its singularity"),
+            (min(lowest, rim) - TABLE_HEIGHT, "the arm would hit the table"),
+            (inmost - BASE_CLEARANCE, "the tool is too close to the arm's own base"),
+        )
 
 
 def inverse_jacobian(frames: list[Frame]) -> Array:

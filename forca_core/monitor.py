@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from forca_core import vec
 from forca_core.config import PERIOD, CellConfig
 from forca_core.errors import Rejected
-from forca_core.kinematics import BASE, tip_twist
+from forca_core.kinematics import BASE, Frame, tip_twist
 from forca_core.robot_status import RobotStatus
 from forca_core.state import Event, Joints, Problem, State
 from forca_core.vec import IDENTITY, ZERO, Rot, Vec
@@ -22,7 +22,6 @@ DRIFT_PER_SECOND = 1.0 / 60
 WAITING_SECONDS = 5.0
 """An arm that has not moved for this long since a reset has its zero kept up with the drift."""
 UNMOVED_RAD = 0.001
-REST_SPEED = 0.003
 TOUCH_SAMPLES = 4
 RELEASE_SAMPLES = 25
 SKEW_SAMPLES = 3
@@ -37,6 +36,8 @@ class Monitor:
     The driver's wrench is what the surroundings apply to the tool, about the flange; or that of a
     separate sensor, as the cell's file describes it.
     """
+
+    rest_speed = 0.003
 
     def __init__(self, config: CellConfig) -> None:
         self._chain = config.chain
@@ -60,7 +61,9 @@ class Monitor:
         )
         self._status: RobotStatus | None = None
         self.hear(RobotStatus())
-        self.state = State(0.0, (0.0,) * 6, ZERO, IDENTITY, ZERO, ZERO, ZERO, ZERO, False)
+        self.state = State(
+            0.0, config.kinematics.home, ZERO, IDENTITY, ZERO, ZERO, ZERO, ZERO, False
+        )
         self.problem = Problem.NONE
         """Of the last state given out."""
         self.events: list[Event] = []
@@ -76,7 +79,7 @@ class Monitor:
         if problem := self._inspect(joints, speeds, wrench, frame):
             return self.invalid(time, problem, joints if problem.of_wrench else None)
         frames = self._chain.frames(joints)
-        position, R_WS = frames[-1]
+        R_WS = frames[-1][1]
         velocity, spin = tip_twist(frames, speeds)
         f_S, t_S = (wrench[0], wrench[1], wrench[2]), (wrench[3], wrench[4], wrench[5])
         if self._sensor.sign == "by_tool":
@@ -101,9 +104,22 @@ class Monitor:
         )
         fx, fy, fz = bx - fx, by - fy, bz - fz
         about_tip_S = (ux - t_S[0] + length * fy, uy - t_S[1] - length * fx, uz - t_S[2])
-        unfiltered = vec.rotate(R_WS, (fx, fy, fz))
+        exerted = vec.rotate(R_WS, (fx, fy, fz)), vec.rotate(R_WS, about_tip_S)
+        return self._conclude(time, joints, frames[-1], velocity, *exerted, 0.0)
+
+    def _conclude(
+        self,
+        time: float,
+        joints: Joints,
+        tip: Frame,
+        velocity: Vec,
+        unfiltered: Vec,
+        torque: Vec,
+        thrust: float,
+    ) -> State:
+        position, R_WS = tip
         force = vec.lerp(self.state.force, unfiltered, self._blend)
-        torque = vec.lerp(self.state.torque, vec.rotate(R_WS, about_tip_S), self._blend)
+        torque = vec.lerp(self.state.torque, torque, self._blend)
         in_contact = self._contact(time, position, force)
         self.state = State(
             time,
@@ -116,6 +132,7 @@ class Monitor:
             unfiltered,
             in_contact,
             *self._robot,
+            thrust,
         )
         self.problem = self._robot[0]
         if self._waiting_at and time - self._free_time > WAITING_SECONDS:
@@ -154,7 +171,7 @@ class Monitor:
                 self.problem.describe() or "Zeroing needs 0.2 s of valid wrench readings."
             )
         force, torque, velocity = map(_mean, zip(*self._recent, strict=True))
-        if vec.norm(velocity) > REST_SPEED:
+        if vec.norm(velocity) > self.rest_speed:
             raise Rejected("Zeroing is refused while the arm moves.")
         if known_free:
             offset, allowed = vec.norm(force), self._sensor.max_bias

@@ -110,6 +110,8 @@ class State(NamedTuple):
     problem: Problem = Problem.NONE
     speed_scale: float = 1.0
     """The share of its speed at which the robot runs: its slider, and its safety limits."""
+    thrust: float = 0.0
+    """The share of its thrust that the busiest rotor gives."""
 
 
 class Twist(NamedTuple):

@@ -21,7 +21,7 @@ from forca_sim.world import IMAGE_SIZE, World
 WIDTH, HEIGHT = IMAGE_SIZE
 FOCAL_LENGTH = WIDTH / 2 / math.tan(math.radians(86 / 2))
 INTRINSICS: Intrinsics = (FOCAL_LENGTH, FOCAL_LENGTH, (WIDTH - 1) / 2, (HEIGHT - 1) / 2)
-RANGE = (0.34, 4.0)
+RANGE = (0.34, 8.0)
 NOISE_AT_ONE_METRE = 0.0025
 BASELINE = 0.095
 SHINY_HOLES = 0.2
@@ -59,7 +59,7 @@ class Camera:
             self._place("wrist", config.wrist_camera, rng("wrist"), faults)
 
     def color(self, snapshot: list[float]) -> Array:
-        self._pose(snapshot, "fixed")
+        self._pose(snapshot, self._world.config.cameras[0])
         return self._draw(None)
 
     def color_and_depth(

@@ -69,6 +69,11 @@ class Faults(Strict):
     controller: Literal["active", "inactive", "broken"] = "active"
     """An inactive one can be activated by the controller manager; a broken one cannot."""
 
+    gust: Vec = ZERO
+    """Newtons of wind on an aerial body."""
+    thrust_loss: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    """The share of their thrust that its rotors lack, as on a flat battery."""
+
     unaligned: frozenset[CameraName] = frozenset()
     """`align_depth` is off: colour arrives, and no aligned depth."""
     camera_shift: dict[CameraName, Vec] = {}

@@ -15,7 +15,6 @@ from forca_core.vec import ZERO, Rot
 from forca_sim.faults import HEALTHY, Faults
 
 OWN_FRAME = "tool0_controller"
-_NAN = (math.nan,) * 6
 
 
 class Reading(NamedTuple):
@@ -70,7 +69,9 @@ class Readout:
         if "wrench" in faults.frozen or not self.sampled(tick):
             reading = reading._replace(wrench=last.wrench)
         self._last = reading
-        return reading._replace(**dict.fromkeys(faults.not_finite, _NAN))
+        return reading._replace(
+            **{name: (math.nan,) * len(getattr(true, name)) for name in faults.not_finite}
+        )
 
     def remember(self, reading: Reading) -> None:
         self._last = reading

@@ -30,7 +30,7 @@ def arm(config: CellConfig, rng: np.random.Generator) -> str:
     """Each link's body sits in the DH frame before its joint; `tool` sits in the last."""
     chain = config.chain
     places = [_placed(frame) for frame in (chain.root, *chain.steps)]
-    xml = _tool(config, places[-1], rng)
+    xml = tool_body(config, places[-1], rng, floats=True)
     for index in reversed(range(len(chain.links))):
         link, place = chain.links[index], places[index]
         xml = f"""<body name="link{index}" {place} gravcomp="1">
@@ -49,11 +49,15 @@ def table_contacts(tool_name: str) -> list[Contact]:
     )
 
 
-def drives() -> str:
+def drives(_: np.random.Generator) -> str:
     servos = "".join(
         f'<position joint="{link.joint}" kp="{kp}" kv="{SERVO_LAG * kp}" forcerange="-{most} {most}"/>'
         for link, kp, most in zip(UR5E, [40000] * 3 + [10000] * 3, JOINT_TORQUES, strict=True)
     )
+    return with_gripper(servos)
+
+
+def with_gripper(actuators: str) -> str:
     # One motor moves both fingers. A pull of F on this tendon is F on each finger, or 2F on one.
     return f"""
       <tendon><fixed name="opening">
@@ -62,7 +66,7 @@ def drives() -> str:
       <equality>
         <joint joint1="left_finger" joint2="right_finger" solref="0.004 1" solimp="0.99 0.999 0.001"/>
       </equality>
-      <actuator>{servos}
+      <actuator>{actuators}
         <position name="grip" tendon="opening" kp="20000" kv="200" forcerange="-20 20"/>
       </actuator>
       <sensor><force site="flange"/><torque site="flange"/></sensor>"""
@@ -86,7 +90,8 @@ def _link_geoms(index: int, link: Link) -> str:
     return xml
 
 
-def _tool(config: CellConfig, place: str, rng: np.random.Generator) -> str:
+def tool_body(config: CellConfig, place: str, rng: np.random.Generator, *, floats: bool) -> str:
+    """If it `floats`, the robot's own controller holds its weight."""
     name, tool = config.mounted, config.tool
     # The cell's file is a little off, as a measured payload is.
     mass = tool.mass * rng.uniform(0.99, 1.01)
@@ -97,7 +102,7 @@ def _tool(config: CellConfig, place: str, rng: np.random.Generator) -> str:
         vec.sub(vec.scale(centre, mass), (0, 0, 2 * FINGER_MASS * finger_z)), 1 / palm
     )
     fingers = "".join(
-        f"""<body name="{finger}" pos="0 0 {finger_z}" gravcomp="1">
+        f"""<body name="{finger}" pos="0 0 {finger_z}" gravcomp="{floats:d}">
           <joint name="{finger}" type="slide" axis="{side} 0 0" range="0 0.055" armature="1"
                  solreflimit="0.004 1"/>
           <geom name="{finger}" type="box" size="{spaced(FINGER_HALF_SIZE)}" mass="{FINGER_MASS}"
@@ -105,7 +110,7 @@ def _tool(config: CellConfig, place: str, rng: np.random.Generator) -> str:
         </body>"""
         for finger, side in zip(FINGERS, (1, -1), strict=True)
     )
-    return f"""<body name="tool" {place} gravcomp="1">
+    return f"""<body name="tool" {place} gravcomp="{floats:d}">
       <inertial pos="{spaced(palm_centre)}" mass="{palm}" diaginertia="0.001 0.0025 0.0023"/>
       <site name="flange"/><site name="tip" pos="0 0 {tool.length}"/>
       <geom type="cylinder" fromto="0 0 -0.03 0 0 0.033" size="0.036" rgba="{_GREY}" class="robot"/>

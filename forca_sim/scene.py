@@ -6,6 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from forca_core.config import BodyName
 from forca_core.errors import BadInput
 from forca_core.metrics import Trace
 from forca_core.pose import Pose
@@ -32,6 +33,7 @@ class Scene(ABC):
 
     ALLOWED: ClassVar[dict[str, Allowed]]
     """Each condition, with the values for which the physics hold."""
+    BODY: ClassVar[BodyName] = "arm"
     shiny: tuple[str, ...] = ()
     depth_error = 0.0
     """By how much the camera misjudges its distance to the `shiny` geoms."""
@@ -58,6 +60,11 @@ class Scene(ABC):
     @abstractmethod
     def score(self, trace: Trace) -> dict[str, Any]:
         """`success` (None where the task has no goal), and the task's own figures."""
+
+    def ground(self) -> str:
+        """MJCF for what everything stands on. Its geom is called `table`."""
+        return """<geom name="table" type="plane" size="0.9 0.8 1" pos="0.5 0 0"
+                        rgba="0.6 0.62 0.6 1" class="fixed"/>"""
 
     def assets(self) -> str:
         """MJCF for meshes and textures."""

@@ -6,21 +6,19 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
-import mujoco
 import numpy as np
 
 from forca_core import vec
 from forca_core.config import PERIOD
 from forca_core.errors import BadInput
 from forca_core.kinematics import BASE, Frame, chained
-from forca_core.metrics import Trace
-from forca_core.pose import Array
+from forca_core.pose import Array, Pose
 from forca_core.state import Joints
-from forca_core.wsg import Flag
 from forca_sim.faults import Faults
 from forca_sim.gripper import Wsg50
 from forca_sim.readout import Reading, Readout
-from forca_sim.robot import FINGERS, SERVO_LAG
+from forca_sim.robot import SERVO_LAG
+from forca_sim.simulation import Simulation
 from forca_sim.world import World
 
 LAG_RANGE = (0.025, 0.045)
@@ -38,16 +36,9 @@ ELBOW_UP: Joints = (0.0, -1.7, 2.0, -1.0, -math.pi / 2, 0.0)
 REACHING_OUT: Joints = (-0.3, -1.7, 2.2, -0.5, 1.3, 0.0)
 
 
-class Twin:
+class Twin(Simulation):
     def __init__(self, world: World, gripper: Wsg50 | None = None) -> None:
-        """A `gripper` from an earlier world keeps its connection."""
-        self.world = world
-        self.model = model = world.model
-        self.data: Any = mujoco.MjData(model)
-        self.gripper = gripper or Wsg50()
-        self.gripper.attach(model, self.data)
-        self.ticks = 0
-        self.episode = -1
+        super().__init__(world, Readout(world.config, world.rng("faults")), gripper)
         rng = world.robot_rng
         self._delay = round((rng.uniform(*LAG_RANGE) - SERVO_LAG) / PERIOD)
         self._skew = int(rng.integers(0, 3))
@@ -59,44 +50,28 @@ class Twin:
             self.data.ctrl[:6],
         )
         self._sensed = self.data.sensordata[:6]
-        first = model.body("tool").id
-        self._pushes = self.data.cfrc_ext[first : first + 1 + len(FINGERS), 3:]
-        self._trace: Trace | None = None
-        self.readout = Readout(world.config, world.rng("faults"))
         self._flange = self.data.site("flange")
         self._following, self._listening, self._blend = True, True, 1.0
         self.reset()
 
     def reset(self) -> None:
-        """Start an episode: the same hidden physics, with new noise and a new start pose."""
-        world, model, data = self.world, self.model, self.data
-        self.episode += 1
-        self._scored: tuple[Trace, bool | None] | None = None
-        mujoco.mj_resetData(model, data)
-        pose = world.scene.start(model, data, world.rng("episode", self.episode))
+        super().reset()
+        self._wrenches = deque([self._sensed.tolist()] * self._skew)
+        self._noise_rng = self.world.rng("noise", self.episode)
+        self._noise: list[Any] = []
+
+    def _place(self, pose: Pose) -> None:
         rotation = vec.from_quaternion(pose.quaternion)
         posture = ELBOW_UP if rotation[2][2] < -0.7 else REACHING_OUT
-        joints = world.config.chain.solve(posture, vec.vec(pose.position), rotation)
+        joints = self.world.config.chain.solve(posture, vec.vec(pose.position), rotation)
         if joints is None:
             raise BadInput("With this tool the arm cannot reach the task's start pose.")
         self._qpos[:] = self._ctrl[:] = joints
         self._take_up(joints)
-        self.gripper.reset(world.scene.start_width)
-        self._force = 0.0
-        world.scene.step(0.0, 0.0)
-        mujoco.mj_forward(model, data)
-        self._wrenches = deque([self._sensed.tolist()] * self._skew)
-        self._noise_rng = world.rng("noise", self.episode)
-        self._noise: list[Any] = []
-
-    @property
-    def faults(self) -> Faults:
-        return self.readout.faults
 
     def inject(self, faults: Faults) -> None:
-        """From now on the twin has these faults, and no others."""
         before, was_following = self.faults, self._following
-        self.readout.adopt(faults)
+        super().inject(faults)
         scale = faults.status.speed_scale or 0.0
         self._listening, self._following = faults.listening, faults.listening and scale > 0
         self._blend = scale * PERIOD / (scale * PERIOD + LOOKAHEAD * (1 - scale))
@@ -109,8 +84,6 @@ class Twin:
             self._aim(self._pending)
         if faults.status.program_running and not before.status.program_running:
             self.zero_sensor()
-        if faults.gripper != before.gripper:
-            self._afflict_gripper(faults.gripper)
 
     def jog(self, turns: Sequence[float]) -> None:
         """A person moves the joints of an arm that follows no commands."""
@@ -139,17 +112,6 @@ class Twin:
         self._pending = joints
         self._targets = deque([joints] * self._delay)
 
-    def _afflict_gripper(self, fault: str) -> None:
-        gripper = self.gripper
-        gripper.remove_causes()
-        gripper.line.silent = fault in ("silent", "unplugged")
-        if fault == "fast_stop":
-            gripper.fast_stop()
-        elif fault == "overheated":
-            gripper.raise_fault(Flag.TEMPERATURE_FAULT)
-        elif fault == "unhomed":
-            gripper.power_cycle()
-
     def _aim(self, joints: Sequence[float]) -> None:
         if math.dist(joints, self._target) > MAX_JUMP:
             jumps = np.minimum(
@@ -160,7 +122,6 @@ class Twin:
         self._target = tuple(joints)
 
     def step(self) -> Reading:
-        data = self.data
         if self._following and self._blend == 1:
             self._slowed = self._target
         elif self._following:
@@ -168,15 +129,7 @@ class Twin:
             self._slowed = tuple([q + self._blend * (aim - q) for q, aim in pairs])
         self._targets.append(self._slowed)
         self._ctrl[:] = self._targets.popleft()
-        self.gripper.step()
-        self.world.scene.step(data.time, self._force)
-        mujoco.mj_step(self.model, data)
-        self.ticks += 1
-        palm, left, right = self._pushes.tolist()
-        self._force = vec.norm(vec.add(palm, vec.add(left, right)))
-        if self._trace is not None:
-            self._trace.add(data.time, self._force)
-
+        self._advance()
         self._wrenches.append(self._sensed.tolist())
         noise = (self._noise or self._new_noise()).pop()
         reading = Reading(
@@ -199,24 +152,6 @@ class Twin:
         self._bias = -self._drifted()
         self._bias[:3] -= self._pushes.sum(axis=0) @ rotation
         self._noise.clear()
-
-    def begin_scoring(self) -> None:
-        self._trace = Trace()
-
-    def end_scoring(self) -> dict[str, Any]:
-        """The scorer's view of the rollout. It goes to the user, and nowhere else.
-
-        Whatever runs after it, before a reset, is a diagnostic, and can only undo its success.
-        """
-        trace, self._trace = self._trace or Trace(), None
-        peak = float(trace.columns()[1].max(initial=0.0))
-        if self._scored:
-            scored, succeeded = self._scored
-            undone = bool(succeeded and not self.world.scene.score(scored)["success"])
-            return {"undone": undone, "peak_force": peak}
-        truth = self.world.scene.score(trace)
-        self._scored = (trace, truth["success"])
-        return truth | {"peak_force": peak}
 
     def _drifted(self) -> Array:
         return self._drift * (1 - math.exp(-self.ticks * PERIOD * DRIFT_RATE / DRIFT_LIMIT))

@@ -8,6 +8,7 @@ import numpy as np
 
 from forca_core.config import PERIOD, CellConfig
 from forca_sim import robot
+from forca_sim.air import vehicle
 from forca_sim.own_scene import OwnScene
 from forca_sim.scene import Condition, Contact, draw
 from forca_sim.tasks import scene_class
@@ -16,6 +17,7 @@ IMAGE_SIZE = (848, 480)
 IMPEDANCE = 0.01
 """So low that a contact is a plain spring, which slides without chatter."""
 
+_ROBOTS = {"arm": (robot.arm, robot.drives), "aerial": (vehicle.body, vehicle.drives)}
 _STREAMS = (
     "conditions",
     "scene",
@@ -54,6 +56,7 @@ class World:
         return np.random.default_rng([self.seed, _STREAMS.index(stream), *more])
 
     def _mjcf(self, contacts: list[Contact]) -> str:
+        body, drives = _ROBOTS[self.config.body]
         pairs = "".join(
             f"""<pair name="pair{index}" geom1="{c.first}" geom2="{c.second}" condim="3"
               friction="{c.friction} {c.friction} 0 0 0" solimp="{IMPEDANCE} {IMPEDANCE} 0.001"/>"""
@@ -82,13 +85,12 @@ class World:
           <worldbody>
             <light directional="true" dir="0.35 0.2 -1" diffuse="0.45 0.45 0.45" castshadow="false"/>
             <camera name="fixed"/>
-            <geom name="table" type="plane" size="0.9 0.8 1" pos="0.5 0 0" rgba="0.6 0.62 0.6 1"
-                  class="fixed"/>
-            {robot.arm(self.config, self.robot_rng)}
+            {self.scene.ground()}
+            {body(self.config, self.robot_rng)}
             {self.scene.bodies()}
           </worldbody>
           <contact>{pairs}</contact>
-          {robot.drives()}
+          {drives(self.robot_rng)}
         </mujoco>"""
 
     def _set_stiffness(self, contacts: list[Contact]) -> None:

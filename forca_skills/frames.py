@@ -41,10 +41,9 @@ def cell_static(config: CellConfig) -> list[Transform]:
 
 def mounts(config: CellConfig) -> list[Transform]:
     """What no driver knows."""
-    links = [
-        ("tool0", "tool_tip", (0.0, 0.0, config.tool.length), IDENTITY),
-        _mount(WORLD, "camera_link", config.camera),
-    ]
+    links = [("tool0", "tool_tip", (0.0, 0.0, config.tool.length), IDENTITY)]
+    if "fixed" in config.cameras:
+        links.append(_mount(WORLD, "camera_link", config.camera))
     if config.wrist_camera:
         links.append(_mount("tool0", "wrist_camera_link", config.wrist_camera))
     return links

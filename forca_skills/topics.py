@@ -67,6 +67,15 @@ TF = Topic("/tf", _TF, "reliable", "/tf")
 TF_STATIC = Topic("/tf_static", _TF, "latched", "/tf_static")
 ZERO_SENSOR = Endpoint("/io_and_status_controller/zero_ftsensor", "std_srvs/srv/Trigger")
 
+# A flight stack's.
+_POSE = "geometry_msgs/msg/PoseStamped"
+ODOMETRY = Topic("/flight/odometry", "nav_msgs/msg/Odometry", "driver", "/recorded/odometry")
+ARM_JOINTS = Topic("/flight/joint_states", JOINTS.type, "driver", JOINTS.recorded)
+THRUST = Topic("/flight/thrust", _WRENCH, "driver", "/recorded/thrust")
+THROTTLE = Topic("/flight/throttle", "std_msgs/msg/Float64", "driver", "/recorded/throttle")
+POSE_SETPOINT = Topic("/flight/setpoint", _POSE, "command", "/recorded/pose_setpoints")
+ARM_COMMANDS = Topic("/flight/joint_commands", _ARRAY, "command", COMMANDS.recorded)
+
 # forca's.
 STATE = Topic("/forca/ft_monitor/state", "forca_msgs/msg/ToolState", "stream")
 SETPOINT = Topic(

@@ -28,7 +28,7 @@ CAMERA_FRAME = "camera_color_optical_frame"
 CAMERA_FRAMES = {"fixed": CAMERA_FRAME, "wrist": f"wrist_{CAMERA_FRAME}"}
 SENSOR_FRAME = "tool0_controller"
 
-_CDR = b"\x00\x01\x00\x00"
+CDR = b"\x00\x01\x00\x00"
 _STAMP = struct.Struct("<4xiI")
 _PROBLEMS = tuple(Problem)
 
@@ -62,7 +62,7 @@ def _aligned(data: bytes, to: int) -> bytes:
     return data + bytes(-len(data) % to)
 
 
-def _string(text: str) -> bytes:
+def cdr_string(text: str) -> bytes:
     return _aligned(struct.pack("<I", len(text.encode()) + 1) + text.encode() + b"\0", 4)
 
 
@@ -70,12 +70,13 @@ class Stamped:
     """A header with a fixed frame, any further constant bytes, then fields that start 8-aligned."""
 
     def __init__(self, frame: str, fields: str, constant: bytes = b"") -> None:
-        self._constant = _aligned(_string(frame) + constant, 8)
+        self._constant = _aligned(cdr_string(frame) + constant, 8)
         self._struct = struct.Struct(f"<4siI{len(self._constant)}s{fields}")
+        self.size = self._struct.size
         self.offset = 12 + len(self._constant)
 
     def pack(self, ns: int, *values: object) -> bytes:
-        return self._struct.pack(_CDR, *divmod(ns, 1_000_000_000), self._constant, *values)
+        return self._struct.pack(CDR, *divmod(ns, 1_000_000_000), self._constant, *values)
 
     def unpack(self, data: bytes) -> tuple[float, tuple[Any, ...]]:
         values = self._struct.unpack_from(data)
@@ -85,8 +86,9 @@ class Stamped:
 _SIX = struct.pack("<I", 6)
 _NAMES = sorted(JOINT_NAMES)
 _ALPHABETICAL = itemgetter(*map(JOINT_NAMES.index, _NAMES))
-_JOINTS = Stamped("base_link", "6dI4x6dI", _SIX + b"".join(map(_string, _NAMES)) + _SIX)
-_STATE = Stamped(WORLD, "27d?B")
+_JOINTS = Stamped("base_link", "6dI4x6dI", _SIX + b"".join(map(cdr_string, _NAMES)) + _SIX)
+_STATE_FIELDS = "22d?B2xI"
+_STATE_BYTES = Stamped(WORLD, _STATE_FIELDS).size
 _FINGERS = Stamped("tool0", "d?")
 _COMMAND = struct.Struct("<4s8xI4x6d")
 _SETPOINT = struct.Struct("<4s9d")
@@ -94,7 +96,7 @@ RAW_WRENCH = Stamped(SENSOR_FRAME, "6d")
 WRENCH = Stamped(WORLD, "6d")
 POSE = Stamped(WORLD, "7d")
 POSE_IN_BASE = Stamped("base", "7d")
-EMPTY = _CDR + bytes(4)
+EMPTY = CDR + bytes(4)
 
 
 def joint_state(ns: int, joints: Joints, speeds: Joints) -> bytes:
@@ -108,26 +110,32 @@ def raw_wrench(frame: str) -> Stamped:
 
 
 def command(joints: Joints) -> bytes:
-    return _COMMAND.pack(_CDR, 6, *joints)
+    return _COMMAND.pack(CDR, 6, *joints)
+
+
+@cache
+def _state_layout(joints: int) -> Stamped:
+    return Stamped(WORLD, f"{_STATE_FIELDS}{joints}d")
 
 
 def tool_state(state: State, sensed_at: float) -> bytes:
-    time, joints, position, rotation, velocity, force, torque, unfiltered, *rest, scale = state
-    motion = (*joints, *position, *vec.to_quaternion(rotation), *velocity)
-    return _STATE.pack(to_ns(time), *motion, *force, *torque, *unfiltered, sensed_at, scale, *rest)
+    time, joints, position, rotation, velocity, force, torque, unfiltered, *flags, scale, thrust = (
+        state
+    )
+    motion = (*position, *vec.to_quaternion(rotation), *velocity, *force, *torque, *unfiltered)
+    layout = _state_layout(count := len(joints))
+    return layout.pack(to_ns(time), *motion, sensed_at, scale, thrust, *flags, count, *joints)
 
 
 def read_tool_state(data: bytes) -> tuple[State, float]:
-    time, v = _STATE.unpack(data)
-    rotation, problem = vec.from_quaternion(v[9:13]), _PROBLEMS[v[28]]
-    state = State(
-        time, v[:6], v[6:9], rotation, v[13:16], v[16:19], v[19:22], v[22:25], v[27], problem, v[26]
-    )
-    return state, v[25]
+    time, v = _state_layout((len(data) - _STATE_BYTES) // 8).unpack(data)
+    pose, wrench = (v[:3], vec.from_quaternion(v[3:7])), (v[10:13], v[13:16], v[16:19])
+    state = State(time, v[25:], *pose, v[7:10], *wrench, v[22], _PROBLEMS[v[23]], v[20], v[21])
+    return state, v[19]
 
 
 def setpoint(value: Setpoint) -> bytes:
-    return _SETPOINT.pack(_CDR, *value.velocity, *value.angular, *value.press)
+    return _SETPOINT.pack(CDR, *value.velocity, *value.angular, *value.press)
 
 
 def read_setpoint(data: bytes) -> Setpoint:

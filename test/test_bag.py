@@ -36,7 +36,7 @@ def test_a_bag_holds_the_whole_rollout_and_decodes_on_its_own(bench):
     outcome = bench("surface").run(SOURCE)
     viewer = Viewer(outcome.bag, "/")
     bag = {name: viewer.all(name) for name in viewer.rows}
-    assert set(bag) == {topic.recorded for topic in EVERY_TOPIC} - {""}
+    assert set(bag) == {t.recorded for t in EVERY_TOPIC if not t.name.startswith("/flight")} - {""}
     assert bag["/recorded/program"][0].data == SOURCE
     ticks = outcome.duration * 500
     for name in ("wrench_raw", "wrench", "joint_states", "tool_pose", "joint_commands"):

@@ -19,7 +19,8 @@ from forca_agent.planners import planner_for
 from forca_cli.files import load_cell
 from forca_core.planning.clearance import FAR, Clearance, Obstacles
 from forca_core.planning.route import SMOOTH_MARGIN
-from forca_core.planning.search import MARGIN, between, is_free
+from forca_core.planning.search import is_free
+from forca_core.planning.space import MARGIN
 
 CELL = load_cell("twin", "gripper")
 MOVEIT = CELL.model_copy(update={"planner": "moveit"})
@@ -57,10 +58,10 @@ def planner(request):
     ids=["seen", "hidden", "in the load's way"],
 )
 def test_a_path_goes_round_things_on_the_same_side_of_elbow_and_wrist(planner, clearance):
-    assert clearance.of(between(START, GOAL).tolist()).min() < 0
+    assert clearance.of(clearance.space.between(START, GOAL).tolist()).min() < 0
     corners = planner(START, GOAL, clearance)
     assert (corners[0], corners[-1]) == (START, GOAL)
-    path = np.vstack([between(a, b, 0.004) for a, b in pairwise(corners)])
+    path = np.vstack([clearance.space.between(a, b, 0.004) for a, b in pairwise(corners)])
     assert is_free(path, clearance, np.full(len(path), SMOOTH_MARGIN - 0.001))
     assert np.sin(path[:, 2]).min() > 0 > np.sin(path[:, 4]).max()
 

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from forca_agent.recording.reader import read_bag
 from forca_cli.files import load_cell
 from forca_core import vec
-from forca_core.control.arm import room
-from forca_core.planning.reach import reach
-from forca_core.planning.search import STEP, between
+from forca_core.planning.arm_space import ArmSpace
+from forca_core.planning.space import STEP
 
-CHAIN = load_cell("twin", "gripper").chain
+SPACE = ArmSpace(load_cell("twin", "gripper"))
+CHAIN = SPACE.chain
 HOME = (0.0, -1.7, 2.0, -1.87, -math.pi / 2, 0.0)
 postures = st.tuples(
     *(
@@ -26,8 +26,8 @@ postures = st.tuples(
 
 @given(postures, postures)
 def test_reach_finds_a_pose_of_the_same_posture_without_flipping_a_joint(start, goal):
-    assume(room(CHAIN, goal, frames := CHAIN.frames(goal))[0] > 0.05)
-    found = reach(CHAIN, start, frames[-1])
+    assume(CHAIN.room(goal, frames := CHAIN.frames(goal))[0] > 0.05)
+    found = SPACE.reach(start, frames[-1])
     position, rotation = CHAIN.frames(found)[-1]
     assert (
         math.dist(position, frames[-1][0]) + vec.norm(vec.turn_between(rotation, frames[-1][1]))
@@ -38,7 +38,7 @@ def test_reach_finds_a_pose_of_the_same_posture_without_flipping_a_joint(start, 
 
 @given(postures, postures)
 def test_no_part_jumps_between_two_checked_joints(start, goal):
-    path = between(start, goal)
+    path = SPACE.between(start, goal)
     parts = np.array(
         [[*CHAIN.corners(frames := CHAIN.frames(q)), frames[-1][0]] for q in path.tolist()]
     )

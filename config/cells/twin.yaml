@@ -3,6 +3,7 @@
 # Units are SI. Positions are in `world`, which is the arm's `base_link`.
 
 kind: twin          # or real
+body: arm           # or aerial, whose own defaults are in air.yaml
 drivers: attach     # of a real cell: `start` them, or `attach` to those that run
 network: loopback   # `open` lets other machines see, and command, the graph
 paced: false        # true makes the twin wait for each command; for tests on a busy machine
@@ -88,6 +89,7 @@ wrist_camera:             # its optical frame in `tool0`; `wrist_camera: none` i
   calibration_error: 0.003
   housing: [0.124, 0.029, 0.026]  # behind the lens, along the optical x, y and z
 
+fit_range: 10.0           # planes and objects are fitted only this near a camera
 segmenter: geometry       # or a SAM model's name or folder, such as facebook/sam2.1-hiera-large
 planner: ompl             # or moveit, which needs moveit_py
 

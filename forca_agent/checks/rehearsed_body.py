@@ -8,9 +8,8 @@ from forca_agent.checks.rebuilt_scene import RebuiltScene
 from forca_agent.person import PlannedMove
 from forca_core import vec
 from forca_core.config import PERIOD, CameraName, CellConfig
-from forca_core.control.arm import Arm
+from forca_core.control.bodies import CONTROL
 from forca_core.control.controller import out_of_time
-from forca_core.control.guard import Guard
 from forca_core.errors import Halt, LoopCut, OutOfBounds, Rejected, cancelled
 from forca_core.goals import (
     Arrived,
@@ -70,7 +69,9 @@ class RehearsedBody:
         time_limit: float,
         cancel: threading.Event,
     ) -> None:
-        self._arm, self._guard = Arm(config, state.joints), Guard(config)
+        parts = CONTROL[config.body]
+        self._arm, self._guard = parts.drive(config, state.joints), parts.guard(config)
+        self._thrust = state.thrust
         self._start = self._arm.position
         self._config, self._obstacles = config, seen.obstacles
         self._fingers, self._seen, self._time_limit, self._cancel = (
@@ -109,16 +110,17 @@ class RehearsedBody:
             ZERO,
             force,
             touching,
+            thrust=self._thrust,
         )
 
-    def observe(self, camera: CameraName = "fixed") -> Observation:
+    def observe(self, camera: CameraName) -> Observation:
         self._pass(PERIOD)
         camera_pose(self._config, camera, self._arm.joints)
-        if self._arm.position != self._start or camera != "fixed":
-            self._guess("A later look was answered with the fixed camera's first picture.")
+        if self._arm.position != self._start or camera != self._config.cameras[0]:
+            self._guess("A later look was answered with the first picture.")
         return self._seen
 
-    def heed(self, obstacles: Array, load: Load) -> None:
+    def heed(self, obstacles: Array, load: Load, unseen: Array | None = None) -> None:
         self._obstacles = obstacles
         self._disturbed |= bool(load.spheres)
         vars(self).pop("_scene", None)

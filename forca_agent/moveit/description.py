@@ -13,8 +13,9 @@ from scipy.spatial.transform import Rotation
 
 from forca_core import vec
 from forca_core.kinematics import Chain, Frame
-from forca_core.planning.clearance import FIXED_SEGMENTS, INNER_SEGMENTS, LINK_SPACING
-from forca_core.planning.search import MARGIN
+from forca_core.planning.arm_space import ArmSpace
+from forca_core.planning.clearance import LINK_SPACING
+from forca_core.planning.space import MARGIN
 from forca_core.pose import Array
 from forca_core.vec import Vec
 
@@ -22,8 +23,8 @@ GROUP, WORLD, TIP = "arm", "world", "tip"
 LINKS = tuple(f"link_{number}" for number in range(1, 7))
 SEGMENT_LINKS = tuple(LINKS[index] for index in (0, 0, 1, 1, 2, 3, 4, 5))
 """The link that carries each of `Chain.segments`."""
-STANDING_LINKS = sorted(set(SEGMENT_LINKS[:FIXED_SEGMENTS]))
-TOOL_MAY_TOUCH = sorted(set(SEGMENT_LINKS[INNER_SEGMENTS:]))
+STANDING_LINKS = sorted(set(SEGMENT_LINKS[: ArmSpace.fixed_segments]))
+TOOL_MAY_TOUCH = sorted(set(SEGMENT_LINKS[ArmSpace.inner_segments :]))
 PADDING = MARGIN / 2 - 0.0001
 """Everything grows by this, so any two things keep the margin, and an end right at it is valid."""
 

@@ -7,13 +7,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from forca_agent.moveit.problem import Problem, ranges, scene_of
+from forca_agent.moveit.problem import Problem, arm_of, ranges, scene_of
 from forca_agent.moveit.session import solve
 from forca_agent.worker import Worker
 from forca_core.errors import Halt
+from forca_core.planning.arm_space import ArmSpace
 from forca_core.planning.clearance import Clearance
 from forca_core.planning.route import SMOOTH_MARGIN, SPACING
-from forca_core.planning.search import COORDINATES, SEARCHES, TO_JOINTS, between, is_free
+from forca_core.planning.search import is_free
 from forca_core.pose import Array
 from forca_core.state import Joints
 
@@ -37,8 +38,8 @@ class MoveItPlanner:
 
     def __call__(self, start: Joints, goal: Joints, clearance: Clearance) -> list[Joints] | None:
         scene = scene_of(clearance)
-        for stray, *_ in SEARCHES:
-            if not (allowed := ranges(clearance.chain, start, goal, stray)):
+        for stray, *_ in ArmSpace.searches:
+            if not (allowed := ranges(arm_of(clearance), start, goal, stray)):
                 return None
             work = partial(solve, Problem(scene, start, goal, allowed))
             if not (found := _worker.call("The planner MoveIt", work, PATIENCE, self._meanwhile)):
@@ -52,14 +53,14 @@ class MoveItPlanner:
 
 def levelled(corners: Array) -> Array:
     """The tool's tilt goes evenly from one end's to the other's, so that its load stays level."""
-    values = corners @ COORDINATES.T
+    values = corners @ ArmSpace.metric.T
     travelled = np.append(0, np.linalg.norm(np.diff(values, axis=0), axis=1).cumsum())
     shares = travelled[:, None] / (travelled[-1] or 1)
     values[:, TILT] = values[0, TILT] + shares * (values[-1, TILT] - values[0, TILT])
-    return values @ TO_JOINTS.T
+    return values @ ArmSpace.to_joints.T
 
 
 def _usable(corners: Array, clearance: Clearance) -> bool:
     """MoveIt does not know all of the arm's limits, such as how near the tool may come to the base."""
-    path = np.vstack([between(a, b, SPACING) for a, b in pairwise(corners)])
+    path = np.vstack([clearance.space.between(a, b, SPACING) for a, b in pairwise(corners)])
     return is_free(path, clearance, np.full(len(path), SMOOTH_MARGIN))

@@ -8,10 +8,9 @@ from scipy.spatial import KDTree
 
 from forca_agent.moveit.description import PADDING, urdf
 from forca_core.config import Workspace
-from forca_core.control.arm import JOINT_MARGIN, TABLE_HEIGHT
-from forca_core.kinematics import Chain
+from forca_core.kinematics import JOINT_MARGIN, TABLE_HEIGHT, Chain
+from forca_core.planning.arm_space import SINGULAR_SINE
 from forca_core.planning.clearance import Clearance
-from forca_core.planning.search import SINGULAR_SINE
 from forca_core.pose import Array
 from forca_core.state import Joints
 
@@ -39,12 +38,17 @@ class Problem(NamedTuple):
 def scene_of(clearance: Clearance) -> Scene:
     points = np.vstack([clearance.obstacles.points, _crust(clearance.obstacles.hidden)])
     return Scene(
-        urdf(clearance.chain),
+        urdf(arm_of(clearance)),
         np.add(clearance.tool, (0, 0, 0, PADDING)),
         np.column_stack([points, np.full(len(points), PADDING)]),
         TABLE_HEIGHT + PADDING,
         clearance.workspace,
     )
+
+
+def arm_of(clearance: Clearance) -> Chain:
+    assert isinstance(clearance.chain, Chain)
+    return clearance.chain
 
 
 def ranges(

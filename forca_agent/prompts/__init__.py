@@ -23,7 +23,10 @@ def render(name: str, **values: object) -> str:
 def system(assignment: Assignment, cell: CellConfig) -> str:
     """How to work, the cell, and the API."""
     api = reference(
-        force=assignment.force, basic=assignment.basic, views=assignment.feedback == "active"
+        cell.body,
+        force=assignment.force,
+        basic=assignment.basic,
+        views=assignment.feedback == "active",
     )
     return render("system", **dict(assignment), cell=cell, api=api)
 

@@ -12,7 +12,17 @@ class Request(Strict):
 
 
 class Bare(Request):
-    call: Literal["ready", "sense", "fingers", "weigh", "wrist_camera", "zero", "end_servo"]
+    call: Literal[
+        "ready",
+        "sense",
+        "fingers",
+        "weigh",
+        "wrist_camera",
+        "base",
+        "precision",
+        "zero",
+        "end_servo",
+    ]
 
 
 class WithGoal(Request):

@@ -8,6 +8,7 @@ from forca_agent.recording.writer import BagWriter
 from forca_cli.twin.window import FRAME_EVERY, Window
 from forca_core.agreement import pose_disagreement
 from forca_core.config import PERIOD, CameraName
+from forca_core.control.bodies import CONTROL
 from forca_core.control.controller import Controller, SkillGoal
 from forca_core.errors import Halt, Rejected
 from forca_core.goals import (
@@ -27,7 +28,7 @@ from forca_core.goals import (
     Touch,
     Travel,
 )
-from forca_core.monitor import SETTLE_SECONDS, Monitor, describe_zero, silence
+from forca_core.monitor import SETTLE_SECONDS, describe_zero, silence
 from forca_core.pose import Array
 from forca_core.robot_status import UNHEARD
 from forca_core.state import Event, Joints, State
@@ -35,10 +36,13 @@ from forca_core.vision.observation import Frame, Observation
 from forca_core.vision.perceiver import Perceiver, camera_pose
 from forca_sim.camera import INTRINSICS, Camera, snapshot
 from forca_sim.readout import Reading
+from forca_sim.simulation import Simulation
 from forca_sim.twin import Twin
+from forca_sim.twins import TWINS
 from forca_sim.world import World
 from forca_skills import frames, images, topics, wire
 from forca_skills.gripper import GripperDriver, longest_gap
+from forca_skills.links import LINKS
 
 # The graph's delays, in ticks.
 CALL = 2
@@ -53,10 +57,14 @@ PICTURE_GAP = 0.5
 
 
 class LockstepCell:
-    def __init__(self, world: World) -> None:
-        self._config = world.config
-        self.twin, self._camera = Twin(world), Camera(world)
-        self._monitor, self._controller = Monitor(world.config), Controller(world.config)
+    def __init__(
+        self, world: World, twin: Simulation | None = None, camera: Camera | None = None
+    ) -> None:
+        """Another simulator can take the place of the world's own `twin` and `camera`."""
+        self._config = config = world.config
+        self.twin, self._camera = twin or TWINS[config.body](world, None), camera or Camera(world)
+        self._monitor, self._controller = CONTROL[config.body].monitor(config), Controller(config)
+        self._link, self._overview = LINKS[config.body](config), config.cameras[0]
         self._perceiver = Perceiver(world.config)
         self._gripper, self._load = GripperDriver(), Load()
         self.twin.gripper.connect()
@@ -98,13 +106,13 @@ class LockstepCell:
     def open_bag(self, folder: Path, source: str) -> None:
         now = self._state.time
         self._folder, self._bag = folder, BagWriter(folder, source, wire.to_ns(now), self._config)
-        static = frames.DRIVERS_STATIC + frames.cell_static(self._config)
+        static = self._link.fixed_frames() + frames.mounts(self._config)
         self._record(topics.TF_STATIC, wire.transforms(now, static))
 
     def begin(self, time_limit: float) -> None:
         self._interrupt = None
         state = self._state
-        if self._config.real and not state.problem:
+        if self._config.real and isinstance(self.twin, Twin) and not state.problem:
             tcp = self.twin.tcp_pose()
             if reason := pose_disagreement(self._config.chain, state.joints, tcp):
                 raise Halt("fault", reason)
@@ -148,7 +156,8 @@ class LockstepCell:
             self._tick()
         return self._state
 
-    def observe(self, camera: CameraName = "fixed") -> Observation:
+    def observe(self, camera: CameraName | None = None) -> Observation:
+        camera = camera or self._overview
         now, joints = self._state.time, self._state.joints
         camera_pose(self._config, camera, joints)  # Refuses a camera that is not there.
         faults = self.twin.faults
@@ -167,9 +176,9 @@ class LockstepCell:
         self._run(FRAME)
         return seen
 
-    def heed(self, obstacles: Array, load: Load) -> None:
+    def heed(self, obstacles: Array, load: Load, unseen: Array | None = None) -> None:
         self._load = load
-        self._controller.heed(obstacles, load)
+        self._controller.heed(obstacles, load, unseen)
 
     def travel(self, goal: Travel) -> Arrived:
         return self._perform(goal)
@@ -292,21 +301,17 @@ class LockstepCell:
             self._pass_on_events()
 
     def _write_ticks(self, bag: BagWriter) -> None:
-        raw_wrench, chain = wire.raw_wrench(self.twin.readout.frame), self._config.chain
+        link, write, frame = self._link, bag.write, self.twin.readout.frame
         for ticks, (joints, speeds, wrench), state, command in self._unwritten:
             ns = ticks * 2_000_000
             if not (state.problem and state.problem.silence):
-                bag.write(topics.JOINTS, ns, wire.joint_state(ns, joints, speeds))
-                bag.write(topics.RAW_WRENCH, ns, raw_wrench.pack(ns, *wrench))
+                link.send_joints(write, ns, joints, speeds)
+                link.send_wrench(write, ns, wrench, frame)
             bag.state(ns, state)
             if command:
-                bag.write(topics.COMMANDS, ns, wire.command(command))
+                link.send_command(write, ns, command)
             if ticks % TF_EVERY == 0:
-                bag.write(
-                    topics.TF,
-                    ns,
-                    wire.transforms(state.time, frames.arm_links(state.joints, chain)),
-                )
+                write(topics.TF, ns, wire.transforms(state.time, link.moving_frames(state.joints)))
         self._unwritten.clear()
 
     def _talk_to_gripper(self) -> None:
@@ -330,13 +335,14 @@ class LockstepCell:
         if self._state.time - self._pictured > PICTURE_GAP:
             self._picture()
 
-    def _picture(self, color: Any = None, camera: CameraName = "fixed") -> None:
+    def _picture(self, color: Any = None, camera: CameraName | None = None) -> None:
         if not self._bag:
             return
+        camera = camera or self._overview
         if color is None:
             color = self._camera.color(snapshot(self.twin.model, self.twin.data))
         now, feed = self._state.time, topics.CAMERAS[camera]
-        self._pictured = now if camera == "fixed" else self._pictured
+        self._pictured = now if camera == self._overview else self._pictured
         self._record(feed.jpeg, wire.compressed(now, images.JPEG, images.to_jpeg(color), camera))
         self._record(feed.info, wire.camera_info(now, color.shape, INTRINSICS, camera))
 

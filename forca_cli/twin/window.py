@@ -15,7 +15,7 @@ from forca_agent.sandbox.inside import die_with_parent
 from forca_cli.twin.hidden import Hidden
 from forca_core.config import PERIOD, CellConfig, Strict
 from forca_sim.camera import restore, snapshot
-from forca_sim.twin import Twin
+from forca_sim.simulation import Simulation
 from forca_sim.world import World
 
 FRAME_EVERY = 20
@@ -42,7 +42,7 @@ class Window:
         self._link.setblocking(False)
         self._due = 0.0
 
-    def show(self, twin: Twin, *, pace: bool = False) -> None:
+    def show(self, twin: Simulation, *, pace: bool = False) -> None:
         """Call it every `FRAME_EVERY` ticks. With `pace`, it holds a lockstep twin to real time."""
         with contextlib.suppress(OSError):
             self._link.send(json.dumps([twin.world.seed, snapshot(twin.model, twin.data)]).encode())

@@ -1,21 +1,18 @@
-"""The arm as a body: it takes tool velocities, and keeps the joints to itself."""
+"""The six-joint arm as a drive."""
 
 import math
 
 from forca_core import vec
 from forca_core.config import PERIOD, CellConfig
-from forca_core.errors import Halt, OutOfBounds
-from forca_core.kinematics import Chain, Frame, inverse_jacobian, pose_error
+from forca_core.control.drive import Drive, Tracking
+from forca_core.errors import Halt
+from forca_core.kinematics import inverse_jacobian, pose_error
 from forca_core.state import Joints, State
 from forca_core.vec import ZERO, Rot, Vec
 
-JOINT_MARGIN = 0.1
+SEATED_RAD = 0.003
 JOINT_SPEED_SHARE = 0.95
 """Of the limit that is commanded: near a singularity a joint overshoots it by 2%."""
-SINGULAR_SINE = 0.06
-TABLE_HEIGHT = 0.0
-BASE_CLEARANCE = 0.16
-PATH_STEP = 0.02
 NOMINAL_LAG = 0.035
 LAG_PRIOR = 1e-5
 """The weight of the nominal lag, in (m/s)²: about that of one millimetre of slow approach."""
@@ -24,33 +21,30 @@ LINEAR_RANGE = 0.002
 """Radians over which one Jacobian stays good to two micrometres."""
 
 
-class Arm:
-    """The commanded pose and velocity of the tool. The real one follows about `lag` later."""
+class Arm(Drive):
+    # At speed, one late command jolts the tool.
+    tracking = Tracking(
+        arrived=0.0001, settling=0.25, jolts=20.0, behind=0.01, askew=0.05, relief=(0.01, 0.01)
+    )
 
     def __init__(self, config: CellConfig, joints: Joints) -> None:
-        self._chain = config.chain
-        self._config = config
+        super().__init__(config, joints)
         self._lag_sums = (NOMINAL_LAG * LAG_PRIOR, LAG_PRIOR)
-        self.scale = 1.0
-        """The robot's speed scaling. Velocities are in its slowed time, so a path stays the same."""
-        self.seat(joints)
 
     def seat(self, joints: Joints) -> None:
-        """Take up from these joints, at rest."""
         self.joints = joints
         frames = self._chain.frames(joints)
         self.position, self.rotation = frames[-1]
         self._inverse, self._swept = inverse_jacobian(frames), 0.0
-        self._last_room = room(self._chain, joints, frames)[0]
+        self._last_room = self._chain.room(joints, frames)[0]
         self.linear = self.angular = ZERO
 
-    @property
-    def moving(self) -> bool:
-        return self.linear != ZERO or self.angular != ZERO
+    def holds(self, state: State) -> bool:
+        return math.dist(state.joints, self.joints) <= SEATED_RAD
 
     @property
     def lag(self) -> float:
-        """Seconds by which the tool trails its command, from all its motion so far."""
+        """From all its motion so far."""
         behind, weight = self._lag_sums
         return vec.clip(behind / weight, 0.015, 0.07)
 
@@ -68,7 +62,6 @@ class Arm:
         )
 
     def advance(self, linear: Vec, angular: Vec) -> None:
-        """Move the command on by one period, slower if a joint would be too fast."""
         if linear == ZERO and angular == ZERO:
             self.linear = self.angular = ZERO
             return
@@ -89,63 +82,9 @@ class Arm:
     def _correct(self, joints: Joints, position: Vec, rotation: Rot) -> Joints:
         """Check the pose, renew the Jacobian, and take out the micrometres that the old one left."""
         frames = self._chain.frames(joints)
-        left, cause = room(self._chain, joints, frames)
+        left, cause = self._chain.room(joints, frames)
         # A pose that is already too close may still be left.
         if left < min(0.0, self._last_room):
             raise Halt("stopped", f"At {vec.show(position)} {cause}.", relieve=True)
         self._inverse, self._last_room, self._swept = inverse_jacobian(frames), left, 0.0
         return tuple((joints + self._inverse @ pose_error(frames[-1], position, rotation)).tolist())
-
-    def line(self, position: Vec, rotation: Rot) -> list[Joints]:
-        """The joints along a straight move. Raises `OutOfBounds` if there is no such move."""
-        space = self._config.workspace
-        if (excess := space.excess(position)) > 0:
-            raise OutOfBounds(
-                f"{vec.show(position)} is outside the workspace, which runs from "
-                f"{vec.show(space.low)} to {vec.show(space.high)}. Positions are metres in world.",
-                excess,
-            )
-        shift, turn = vec.sub(position, self.position), vec.turn_between(self.rotation, rotation)
-        steps = 1 + int(max(vec.norm(shift), 0.2 * vec.norm(turn)) / PATH_STEP)
-        line = [joints := self.joints]
-        least = min(0.0, self._last_room)
-        for step in range(1, steps + 1):
-            waypoint, facing = self._ahead(shift, turn, step / steps)
-            solved = self._chain.solve(joints, waypoint, facing)
-            cause = "the tool is out of the arm's reach"
-            if solved is not None and math.dist(solved, joints) < 1.0:
-                line.append(joints := solved)
-                left, cause = room(self._chain, joints, self._chain.frames(joints))
-                if left >= least:
-                    continue
-            raise OutOfBounds(
-                f"The straight path to {vec.show(position)} is not reachable: at "
-                f"{vec.show(waypoint)} {cause}. Choose another pose or orientation, or go by way "
-                "of a waypoint.",
-                math.dist(waypoint, position),
-            )
-        return line
-
-    def _ahead(self, linear: Vec, angular: Vec, time: float) -> Frame:
-        position = vec.add_scaled(self.position, linear, time)
-        if angular == ZERO:
-            return position, self.rotation
-        return position, vec.compose(vec.from_rotvec(vec.scale(angular, time)), self.rotation)
-
-
-def room(chain: Chain, joints: Joints, frames: list[Frame]) -> tuple[float, str]:
-    """The least margin that this pose leaves, negative if none, and what it is to."""
-    links = chain.links
-    wrist, flange, tip = frames[5][0], frames[6][0], frames[7][0]
-    travel = min([link.limit - abs(q) for link, q in zip(links, joints, strict=True)])
-    lowest = min(frames[2][0][2], frames[3][0][2], frames[4][0][2], wrist[2]) - links[1].radius
-    # The flange is a disc, so a short tool that points down may bring it close to the table.
-    rim = flange[2] - links[1].radius * math.hypot(*frames[6][1][2][:2])
-    inmost = min([math.hypot(x, y) for x, y, _ in (wrist, flange, tip)])
-    return min(
-        (travel - JOINT_MARGIN, "a joint reaches the end of its range"),
-        (abs(math.sin(joints[2])) - SINGULAR_SINE, "the elbow is fully stretched or folded"),
-        (abs(math.sin(joints[4])) - SINGULAR_SINE, "the wrist is at its singularity"),
-        (min(lowest, rim) - TABLE_HEIGHT, "the arm would hit the table"),
-        (inmost - BASE_CLEARANCE, "the tool is too close to the arm's own base"),
-    )

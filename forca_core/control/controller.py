@@ -3,9 +3,9 @@
 import math
 
 from forca_core.config import CellConfig
-from forca_core.control.arm import Arm
+from forca_core.control.bodies import CONTROL
 from forca_core.control.exemption import Exemption
-from forca_core.control.guard import Guard, Relief
+from forca_core.control.guard import Relief
 from forca_core.control.slider import Slider
 from forca_core.errors import Halt, Overload, Rejected
 from forca_core.goals import Load, Move, Probe, Servo, Setpoint, Strike, Travel
@@ -13,7 +13,6 @@ from forca_core.load import without_weight
 from forca_core.pose import Array
 from forca_core.skills.base import Outcome, Rig, Skill
 from forca_core.skills.move import MoveSkill
-from forca_core.skills.probe import ProbeSkill
 from forca_core.skills.servo import ServoSkill
 from forca_core.skills.strike import StrikeSkill
 from forca_core.skills.travel import TravelSkill
@@ -22,7 +21,6 @@ from forca_core.vec import ZERO
 
 SkillGoal = Move | Travel | Probe | Strike | Servo
 SETTLE_TICKS = 40
-SEATED_RAD = 0.003
 SHADOW_RAD = 0.0005
 CLOCK_SLACK = 0.01
 
@@ -37,10 +35,10 @@ class Controller:
     def __init__(self, config: CellConfig) -> None:
         self._config = config
         self._shares_clock = config.real and config.network == "loopback"
-        self.guard = Guard(config)
-        self.arm = Arm(config, (0.0,) * 6)
+        self._parts = parts = CONTROL[config.body]
+        self.guard, self.arm = parts.guard(config), parts.drive(config, config.kinematics.home)
         self.events: list[Event] = []
-        self.rig = Rig(self.arm, self.guard, self._report)
+        self.rig = Rig(self.arm, self.guard, self._report, parts.press)
         self.engaged = False
         self.halt: Halt | None = None
         self.skill: Skill | None = None
@@ -70,7 +68,7 @@ class Controller:
         if not state.speed_scale:  # Or the pendant's Play would set off a waiting move.
             raise Halt("fault", STANDING)
         # Keeping a command that still holds keeps the load on whatever the tool touches.
-        holds = not self._target_dropped and math.dist(state.joints, self.arm.joints) <= SEATED_RAD
+        holds = not self._target_dropped and self.arm.holds(state)
         if not (holds and state.in_contact):
             self.arm.seat(state.joints)
         self.guard.restore()
@@ -91,9 +89,10 @@ class Controller:
         """This allows the next `engage`. It never lets the halted rollout command again."""
         self._fault = None
 
-    def heed(self, obstacles: Array | None, load: Load) -> None:
+    def heed(self, obstacles: Array | None, load: Load, unseen: Array | None = None) -> None:
         """Skills feel the wrench without the load's weight. The guard's limits still count it."""
-        self.guard.governor.see(obstacles, load.spheres)
+        self.guard.see(obstacles, load, unseen)
+        self.arm.carry(load)
         self._load = load
 
     def _felt(self, state: State) -> State:
@@ -111,7 +110,7 @@ class Controller:
         if isinstance(goal, Move):
             return MoveSkill(goal, self.rig, state)
         if isinstance(goal, Probe):
-            return ProbeSkill(goal, self.rig, state)
+            return self._parts.probe(goal, self.rig, state)
         if isinstance(goal, Strike):
             return StrikeSkill(goal, self.rig, state)
         return ServoSkill(goal, self.rig, state, self._config.timeouts)
@@ -138,7 +137,10 @@ class Controller:
         if not halt.relieve:
             self._relief = None
         elif not (self.halt or self._holding):
-            self._relief, self._yielding = Relief(self._config.tool.length), False
+            self._relief, self._yielding = (
+                Relief(self._config.tool.length, self.arm.tracking),
+                False,
+            )
         if not self.halt:
             self.halt = halt
             self._report(halt.status, halt.reason)
@@ -164,7 +166,7 @@ class Controller:
             if not (self._holding or state.problem):
                 self._still_ticks = 0 if self.arm.moving else self._still_ticks + 1
                 self._shadow = None
-                return self.arm.joints
+                return self.arm.command
         return self._shadowing(state)
 
     def _trusts(self, state: State, waited: float) -> bool:

@@ -10,8 +10,7 @@ import numpy as np
 
 from forca_core import vec
 from forca_core.config import CellConfig, Sphere
-from forca_core.control.arm import TABLE_HEIGHT
-from forca_core.control.shadows import with_hidden_parts
+from forca_core.kinematics import TABLE_HEIGHT
 from forca_core.pose import Array
 from forca_core.vec import Rot, Vec
 
@@ -20,7 +19,24 @@ MARGIN = 0.02
 REFRESH = 0.003
 REACTION = 0.06
 SAME_SPEED = 2e-4
+CROP_SLACK = 0.2
 _NEVER = (math.inf,) * 6
+
+
+class Nearby:
+    """The part of a map that lies within `reach`: a room's whole map is too much for one tick."""
+
+    def __init__(self, rows: Array, reach: float) -> None:
+        self._all, self._reach = rows, reach + CROP_SLACK
+        self._centre, self._columns = (math.inf,) * 3, rows[:0].T
+
+    def of(self, position: Vec) -> Array:
+        """As columns."""
+        if math.dist(position, self._centre) > CROP_SLACK:
+            offsets = self._all[:, :3] - np.array(position, np.float32)
+            near = np.einsum("ij,ij->i", offsets, offsets) < self._reach**2
+            self._centre, self._columns = position, np.ascontiguousarray(self._all[near].T)
+        return self._columns
 
 
 class Governor:
@@ -45,7 +61,9 @@ class Governor:
         self._size = float((np.linalg.norm(self._centres, axis=1) + self._radii).max())
         fastest = self._limits.speed + self._limits.angular_speed * self._size / 2
         self._horizon = MARGIN + REACTION * fastest + fastest**2 / (2 * self._braking)
-        self._obstacles = None if obstacles is None else with_hidden_parts(obstacles).T.copy()
+        self._obstacles = (
+            None if obstacles is None else Nearby(obstacles, self._size + self._horizon)
+        )
         self._surveyed: tuple[Vec, Rot] | None = None
         self._slack = REFRESH
         self._rows = np.zeros((0, 6))
@@ -55,7 +73,7 @@ class Governor:
     def share(self, position: Vec, rotation: Rot, linear: Vec, angular: Vec) -> float:
         """The share of this velocity that is safe here."""
         if self._obstacles is not None and self._moved(position, rotation):
-            self._survey(self._obstacles, position, rotation)
+            self._survey(self._obstacles.of(position), position, rotation)
         twist = linear + angular
         if math.dist(twist, self._asked) > SAME_SPEED:
             self._asked, self._excess = twist, float(self._rows.dot(twist).max(initial=0.0))

@@ -4,11 +4,13 @@ import math
 
 from forca_core import vec
 from forca_core.config import PERIOD, CellConfig
-from forca_core.control.arm import Arm
+from forca_core.control.drive import Drive, Tracking
 from forca_core.control.exemption import Exemption
 from forca_core.control.governor import Governor
+from forca_core.control.shadows import with_hidden_parts
 from forca_core.errors import Halt, Overload, Rejected
-from forca_core.goals import Tighten
+from forca_core.goals import Load, Tighten
+from forca_core.pose import Array
 from forca_core.state import State, Twist
 from forca_core.vec import ZERO, Vec
 
@@ -16,12 +18,8 @@ BRAKING = 3.0
 HARD_BRAKING = 10.0
 """From the speed of a strike."""
 ANGULAR_BRAKING = 12.0
-FOLLOWING_ERROR = 0.01
-FOLLOWING_ANGLE = 0.05
 LONGEST_LAG = 0.08
 NOT_FOLLOWING = "from where it was sent: it is blocked, paused, or not listening."
-YIELD_SPEED = 0.01
-YIELD_TRAVEL = 0.01
 YIELD_SECONDS = 2.5
 UNLOADED_FORCE = 0.7
 UNLOADED_TORQUE = 0.5
@@ -40,7 +38,7 @@ class Guard:
         self._config = config
         self.limits = config.limits
         self.strike_limits = config.strike
-        self.governor = Governor(config)
+        self._governor = Governor(config)
         self._pace = 0.0
         self._exempt = False
         self._force = ZERO
@@ -48,6 +46,11 @@ class Guard:
     @property
     def tightened(self) -> bool:
         return self.limits != self._config.limits
+
+    def see(self, obstacles: Array | None, load: Load, unseen: Array | None = None) -> None:
+        """`unseen` are points on the border of the space that no camera has seen into."""
+        whole = None if obstacles is None else with_hidden_parts(obstacles)
+        self._governor.see(whole, load.spheres)
 
     def restore(self) -> None:
         self.limits = self._config.limits
@@ -70,7 +73,7 @@ class Guard:
                 f"{name} asks for {force:.1f} N, past the force limit of {limit:g} N. Ask for less."
             )
 
-    def check(self, state: State, arm: Arm, exemption: Exemption | None) -> None:
+    def check(self, state: State, drive: Drive, exemption: Exemption | None) -> None:
         limits, self._force = self.limits, state.force
         if not (exemption and exemption.covers(state)):
             if not vec.norm(state.force) <= limits.force:
@@ -78,23 +81,23 @@ class Guard:
             if not (torque := vec.norm(state.torque)) <= limits.torque:
                 what = f"The torque reached {torque:.2f} N·m, past its limit of {limits.torque:g}"
                 raise Overload(what, state)
-        behind = math.dist(state.position, arm.position)
-        self._pace = max(vec.norm(arm.linear), 0.98 * self._pace, self._config.limits.speed)
-        if behind > FOLLOWING_ERROR + LONGEST_LAG * self._pace:
+        behind = math.dist(state.position, drive.position)
+        self._pace = max(vec.norm(drive.linear), 0.98 * self._pace, self._config.limits.speed)
+        if behind > drive.tracking.behind + LONGEST_LAG * self._pace:
             raise Halt("fault", f"The arm is {behind * 1e3:.0f} mm {NOT_FOLLOWING}")
         # A turn about the tip leaves the tip where it is.
-        askew = max(map(math.dist, state.rotation, arm.rotation))
-        if askew > FOLLOWING_ANGLE + LONGEST_LAG * self._config.limits.angular_speed:
+        askew = max(map(math.dist, state.rotation, drive.rotation))
+        if askew > drive.tracking.askew + LONGEST_LAG * self._config.limits.angular_speed:
             raise Halt("fault", f"The tool is turned {math.degrees(askew):.0f}° {NOT_FOLLOWING}")
 
-    def brake(self, arm: Arm) -> tuple[Vec, Vec]:
+    def brake(self, drive: Drive) -> tuple[Vec, Vec]:
         braking = HARD_BRAKING if self._exempt else BRAKING
         return (
-            vec.towards(arm.linear, ZERO, braking * PERIOD),
-            vec.towards(arm.angular, ZERO, ANGULAR_BRAKING * PERIOD),
+            vec.towards(drive.linear, ZERO, braking * PERIOD),
+            vec.towards(drive.angular, ZERO, ANGULAR_BRAKING * PERIOD),
         )
 
-    def trim(self, wish: Twist, arm: Arm, exemption: Exemption | None) -> tuple[Vec, Vec]:
+    def trim(self, wish: Twist, drive: Drive, exemption: Exemption | None) -> tuple[Vec, Vec]:
         """The linear and angular velocity that may be sent."""
         linear, angular, regulated = wish
         self._exempt = exemption is not None
@@ -105,7 +108,7 @@ class Guard:
             excess = max(vec.norm(linear) / limits.speed, vec.norm(angular) / limits.angular_speed)
             if not excess < math.inf:
                 raise Halt("stopped", "A skill asked for a velocity that is not a number.")
-            share = self.governor.share(arm.position, arm.rotation, linear, angular)
+            share = self._governor.share(drive.position, drive.rotation, linear, angular)
             share = min(share, SPEED_SHARE / max(SPEED_SHARE, excess), self._eased(linear, angular))
             linear, angular = vec.scale(linear, share), vec.scale(angular, share)
         if regulated != ZERO:
@@ -113,9 +116,9 @@ class Guard:
             linear = vec.capped(linear, SPEED_SHARE * limits.speed)
         space = self._config.workspace
         braking = HARD_BRAKING if exemption else BRAKING
-        rest = vec.add_scaled(arm.position, linear, PERIOD + vec.norm(linear) / (2 * braking))
+        rest = vec.add_scaled(drive.position, linear, PERIOD + vec.norm(linear) / (2 * braking))
         if not space.excess(rest) <= -0.9 * EDGE and not space.excess(rest) <= space.excess(
-            arm.position
+            drive.position
         ):
             raise Halt(
                 "stopped",
@@ -165,11 +168,12 @@ class Guard:
 class Relief:
     """Yields along the measured wrench, slowly and not far, until the load is gone."""
 
-    def __init__(self, tool_length: float) -> None:
+    def __init__(self, tool_length: float, tracking: Tracking) -> None:
+        self._speed, self._furthest = tracking.relief
         self._travel = 0.0
         self._time = 0.0
         self._tool_length = tool_length
-        self._gain, self._force = YIELD_SPEED / 4, ZERO
+        self._gain, self._force = self._speed / 4, ZERO
 
     def step(self, state: State) -> tuple[Vec, Vec] | None:
         force, torque = vec.norm(state.force), vec.norm(state.torque)
@@ -181,9 +185,9 @@ class Relief:
             # It has, so the grasp is rigid.
             self._gain /= 1 if self._force == ZERO else 6
             self._force = state.force
-        linear = vec.capped(vec.scale(state.force, -self._gain), YIELD_SPEED)
+        linear = vec.capped(vec.scale(state.force, -self._gain), self._speed)
         angular = ZERO
         if torque >= UNLOADED_TORQUE and torque > force * self._tool_length / 2:
-            angular = vec.scale(state.torque, -YIELD_SPEED / self._tool_length / torque)
+            angular = vec.scale(state.torque, -self._speed / self._tool_length / torque)
         self._travel += max(vec.norm(linear), vec.norm(angular) * self._tool_length) * PERIOD
-        return None if self._travel > YIELD_TRAVEL else (linear, angular)
+        return None if self._travel > self._furthest else (linear, angular)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from forca_core.control.arm import TABLE_HEIGHT
+from forca_core.kinematics import TABLE_HEIGHT
 from forca_core.pose import Array
 from forca_core.vision.fits import principal_axes
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 
 from forca_core.config import PERIOD
-from forca_core.control.arm import Arm
+from forca_core.control.drive import Drive
 from forca_core.errors import Halt
 from forca_core.state import Joints, State
 
@@ -26,7 +26,7 @@ class Slider:
         self._reported = 1.0
         self._paused: tuple[float, Joints] | None = None
 
-    def follow(self, state: State, arm: Arm) -> bool:
+    def follow(self, state: State, arm: Drive) -> bool:
         """False while the robot stands; the command then stays with the arm."""
         scale = self._scale = state.speed_scale
         arm.scale = self._followed = min(scale, self._followed + RISE_PER_SECOND * PERIOD)

@@ -9,10 +9,9 @@ import numpy as np
 
 from forca_core import vec
 from forca_core.config import CameraPose, CellConfig
-from forca_core.control.arm import TABLE_HEIGHT
 from forca_core.doctor.findings import Finding, fail, ok, skip, warn
 from forca_core.doctor.samples import Shot
-from forca_core.kinematics import BASE, Frame, chained
+from forca_core.kinematics import BASE, TABLE_HEIGHT, Frame, chained
 from forca_core.pose import Array, Pose
 from forca_core.state import Joints
 from forca_core.vision.fits import principal_axes

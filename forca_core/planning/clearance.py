@@ -8,7 +8,8 @@ from scipy.spatial import KDTree
 
 from forca_core import vec
 from forca_core.config import CellConfig
-from forca_core.control.arm import TABLE_HEIGHT
+from forca_core.kinematics import TABLE_HEIGHT
+from forca_core.planning.bodies import PLANNING
 from forca_core.pose import Array
 from forca_core.state import Joints
 from forca_core.vision.surroundings import Surroundings
@@ -16,15 +17,14 @@ from forca_core.vision.surroundings import Surroundings
 FAR = 0.07
 """No clearance is measured beyond this."""
 ON_TABLE = 0.01
-FIXED_SEGMENTS = 2
-"""The base and the shoulder turn on the spot."""
-INNER_SEGMENTS = 5
-"""Those up to the forearm's end, which the tool can reach."""
 LINK_SPACING = 0.045
 CORE = 0.4
 """Of a sphere that is at least `BULKY`, this share of the radius is certainly solid."""
 BULKY = 0.028
 POINT_ERROR = 0.003
+SOLIDS_REACH = 0.35
+HULL_MARGIN = 0.04
+"""Covers the notches between a hull's spheres, so that the guard never stops a planned path."""
 
 
 class Obstacles:
@@ -53,7 +53,9 @@ class Clearance:
         width: float,
         carried: Sequence[Sequence[float]],
     ) -> None:
-        self.chain, self.workspace, self.obstacles = config.chain, config.workspace, obstacles
+        self.space = PLANNING[config.body].space(config)
+        self.chain, self.workspace, self.obstacles = self.space.chain, config.workspace, obstacles
+        self._flight = config.flight
         self._solids = [(middle, vec.IDENTITY, size) for middle, size in config.tool.solids]
         if camera := config.wrist_camera:
             R_FC = vec.from_quaternion(camera.quaternion)
@@ -67,7 +69,7 @@ class Clearance:
         self.tool = np.array([*config.spheres, *fingers, *carried])
         """Rows of x, y, z from the tip, and radius."""
         weights, radii, owners = [], [], []
-        segments = self.chain.segments((0.0,) * 6)
+        segments = self.chain.segments(self.chain.home)
         for index, (start, stop, radius) in enumerate(segments):
             count = int(np.ceil(np.linalg.norm(np.subtract(stop, start)) / LINK_SPACING))
             for share in np.linspace(0, 1, count + 1):
@@ -77,8 +79,8 @@ class Clearance:
                 radii.append(np.hypot(radius, LINK_SPACING / 2))
                 owners.append(index)
         self._weights, self._link_radii = np.array(weights), np.array(radii)
-        self._inner = np.array(owners) < INNER_SEGMENTS
-        self._moving = np.array(owners) >= FIXED_SEGMENTS
+        self._inner = np.array(owners) < self.space.inner_segments
+        self._moving = np.array(owners) >= self.space.fixed_segments
         self._radii = np.concatenate([self._link_radii[self._moving], self.tool[:, 3]])
         self._before_fingers = int(self._moving.sum()) + len(config.spheres)
 
@@ -86,8 +88,10 @@ class Clearance:
         """One value for each of `path`; negative where something overlaps."""
         links, tool, centres = self._place(path)
         apart = centres[..., 2] - TABLE_HEIGHT
+        # A robot with a hull lets its hand go where no camera has seen: the hand can feel.
+        groping = hidden and not self._flight
         for tree in (
-            (self.obstacles.seen, self.obstacles.hidden) if hidden else (self.obstacles.seen,)
+            (self.obstacles.seen, self.obstacles.hidden) if groping else (self.obstacles.seen,)
         ):
             apart = np.minimum(
                 apart, tree.query(centres, distance_upper_bound=FAR + self._radii.max())[0]
@@ -100,10 +104,36 @@ class Clearance:
         )
         own = np.sqrt(np.abs(squares)) - self.tool[:, 3:] - self._link_radii[self._inner]
         gaps = (apart - self._radii)[:, : None if fingers else self._before_fingers]
-        return np.minimum(np.minimum(gaps.min(axis=1), own.min(axis=(1, 2))), FAR)
+        least = np.minimum(np.minimum(gaps.min(axis=1), own.min(axis=(1, 2))), FAR)
+        return np.minimum(least, self._hull_gaps(path, hidden=hidden)[0]) if self._flight else least
+
+    def hull(self, path: Sequence[Joints]) -> Array:
+        """The centres of the hull's spheres, for each of `path`."""
+        bases = np.array([(p, *R) for p, R in map(self.chain.base, path)])
+        centres: Array = bases[:, :1] + self.chain.hull @ bases[:, 1:]
+        return centres
+
+    def _hull_gaps(self, path: Sequence[Joints], *, hidden: bool) -> tuple[Array, Array]:
+        """To things and to the fence, and the sphere's centre at which each is least."""
+        assert self._flight
+        centres, radius = self.hull(path), self.chain.hull_radius + HULL_MARGIN
+        gaps = self.obstacles.seen.query(centres, distance_upper_bound=radius + FAR)[0] - radius
+        radius = self._flight.rotor_radius + HULL_MARGIN
+        fence = np.minimum(centres - self.workspace.low, self.workspace.high - centres)
+        gaps = np.minimum(gaps, fence.min(axis=2) - radius)
+        if hidden:
+            unseen = self.obstacles.hidden.query(centres, distance_upper_bound=radius + FAR)[0]
+            gaps = np.minimum(gaps, unseen - radius)
+        return gaps.min(axis=1), centres[np.arange(len(path)), gaps.argmin(axis=1)]
 
     def struck(self, path: Sequence[Joints]) -> Array | None:
         """The first seen point that the arm or the tool's body would pass through, if there is one."""
+        if self._flight:
+            gaps, centres = self._hull_gaps(path, hidden=False)
+            if (near := gaps < min(0.0, gaps[0] - POINT_ERROR)).any():
+                apart, index = self.obstacles.seen.query(centre := centres[near.argmax()])
+                point: Array = self.obstacles.points[index] if apart < 0.3 else centre
+                return point
         body = np.flatnonzero(self._radii[: self._before_fingers] >= BULKY)
         centres = self._place(path)[2][:, body]
         apart, nearest = self.obstacles.seen.query(centres, distance_upper_bound=FAR)
@@ -111,7 +141,11 @@ class Clearance:
         hits &= ~hits[0]  # What lies where the robot already is has moved since it was seen.
         if hits.any():
             return self.obstacles.points[nearest[hits][0]]
-        inside = [self._in_solids(joints) for joints in path]
+        close = self.obstacles.seen.query(centres[:, -1], distance_upper_bound=SOLIDS_REACH)[0]
+        inside = [
+            self._in_solids(joints) if apart < SOLIDS_REACH else set()
+            for joints, apart in zip(path, close, strict=True)
+        ]
         struck = next((now - inside[0] for now in inside if now - inside[0]), None)
         return self.obstacles.points[min(struck)] if struck else None
 

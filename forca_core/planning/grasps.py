@@ -8,12 +8,10 @@ import numpy as np
 
 from forca_core import vec
 from forca_core.config import CellConfig
-from forca_core.control.arm import TABLE_HEIGHT
 from forca_core.errors import Rejected
 from forca_core.goals import STROKE
-from forca_core.kinematics import Frame
+from forca_core.kinematics import TABLE_HEIGHT, Frame
 from forca_core.planning.clearance import Clearance
-from forca_core.planning.reach import reach
 from forca_core.pose import Array
 from forca_core.state import Joints
 from forca_core.vision.fits import Box
@@ -51,10 +49,13 @@ def propose(
     if config.tool.fingers[1] < 0:
         raise Rejected(f"With the {config.mounted} on, the fingers cannot grasp.")
     present = clearance.chain.frames(joints)[-1][1]
-    ranked = []
-    for position, axes, width, quality in _pinches(completed(points, box), box, approach, config):
+    ranked, slack = [], clearance.space.slack
+    gaps = [*(gap + slack for gap in GAPS), *GAPS] if slack else GAPS
+    for position, axes, width, quality in _pinches(
+        completed(points, box), box, approach, config, slack
+    ):
         local = (others - position) @ axes.T
-        fits = [(min(gap, _finger_room(local, width / 2 + gap, config)), gap) for gap in GAPS]
+        fits = [(min(gap, _finger_room(local, width / 2 + gap, config)), gap) for gap in gaps]
         free, gap = max((fit for fit in fits if width + 2 * fit[1] <= STROKE), default=(0.0, 0.0))
         for side in (1, -1):
             x, y, z = map(vec.vec, axes * [[side], [side], [1]])
@@ -63,8 +64,10 @@ def propose(
             proposal = Proposal(
                 (vec.vec(position), (x, y, z)), width, width + 2 * gap, quality, room
             )
-            if room > 0.001:
-                ranked.append((quality * min(1.0, room / AMPLE) * (1 - 0.03 * turn), proposal))
+            if room > 0.001 and (not slack or clearance.space.reach(joints, proposal.frame)):
+                ranked.append(
+                    (quality * min(1.0, room / (AMPLE + slack)) * (1 - 0.03 * turn), proposal)
+                )
     found: list[Proposal] = []
     for _, proposal in sorted(ranked, key=lambda pair: -pair[0])[: 5 * MOST]:
         if len(found) < MOST and _reachable(proposal.frame, joints, clearance):
@@ -82,9 +85,13 @@ def completed(points: Array, box: Box) -> Array:
 
 
 def _pinches(
-    cloud: Array, box: Box, approach: Array, config: CellConfig
+    cloud: Array, box: Box, approach: Array, config: CellConfig, slack: float
 ) -> Iterator[tuple[Array, Array, float, float]]:
-    """The tip's position and axes, the width between the contacts, and the quality."""
+    """The tip's position and axes, the width between the contacts, and the quality.
+
+    With `slack` in its position, the tip goes deeper: past the middle of a round thing's near half.
+    """
+    depths = (DEPTHS[0] + 1.5 * slack, *DEPTHS) if slack else DEPTHS
     pad = config.tool.fingers[2]
     across = box.axes[np.abs(box.axes @ approach).argsort(kind="stable")[:2]]
     first = across[0] - approach * (across[0] @ approach)
@@ -94,10 +101,11 @@ def _pinches(
     sideways = np.cross(approach, closings)
     along = (cloud - box.centre) @ approach
     near, far = np.percentile(along, (2, 98))
+    hollow = 2 * slack * (1 - abs(approach[2]))
     long = box.axes[0] * box.size[0]
     for shift in (0.0, -0.25, 0.25) if box.size[0] > 0.08 else (0.0,):
-        for wanted in DEPTHS:
-            depth = min(wanted, far - near - FLOOR_GAP * abs(approach[2]))
+        for wanted in depths:
+            depth = min(wanted, far - near + hollow - (FLOOR_GAP + slack / 2) * abs(approach[2]))
             centre = box.centre + shift * (long - approach * (long @ approach))
             offsets = cloud[along < near + depth] - centre
             if depth < MIN_DEPTH or not len(offsets):
@@ -116,7 +124,7 @@ def _pinches(
             qualities = (
                 squareness
                 * (1 - 1.6 * abs(shift))
-                * (0.6 + 0.4 * depth / DEPTHS[0])
+                * (0.6 + 0.4 * depth / depths[0])
                 * (1 - 0.15 * widths / STROKE)
             )
             for k in np.flatnonzero(qualities > MIN_QUALITY):
@@ -151,7 +159,7 @@ def _body_room(local: Array, config: CellConfig) -> float:
 
 def _reachable(frame: Frame, joints: Joints, clearance: Clearance) -> bool:
     if clearance.workspace.excess(frame[0]) > 0 or not (
-        there := reach(clearance.chain, joints, frame)
+        there := clearance.space.reach(joints, frame)
     ):
         return False
     return bool(clearance.of([there], hidden=False, fingers=False)[0] > 0)

@@ -7,20 +7,18 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from forca_core import vec
-from forca_core.control.arm import Arm
+from forca_core.control.drive import Drive
 from forca_core.errors import OutOfBounds, Rejected
 from forca_core.kinematics import Frame
 from forca_core.planning.clearance import Clearance
-from forca_core.planning.reach import reach
-from forca_core.planning.search import MARGIN, Planner, between, is_free
+from forca_core.planning.search import Planner, is_free
+from forca_core.planning.space import MARGIN
 from forca_core.pose import Array
 from forca_core.state import Joints
 
 CLEAR = MARGIN + 0.006
 GRAZING = 0.004
 SMOOTH_MARGIN = 0.008
-SMOOTHING = (10, 5, 2.5, 1)
-"""In waypoints: the widest that stays clear is used."""
 SPACING = 0.008
 SINKING = 0.01
 ESCAPES = np.arange(0.015, 0.35, 0.015).tolist()
@@ -35,16 +33,16 @@ class Detour(NamedTuple):
     after: list[Frame]
 
 
-def detour(arm: Arm, target: Frame, clearance: Clearance, planner: Planner) -> Detour | None:
+def detour(drive: Drive, target: Frame, clearance: Clearance, planner: Planner) -> Detour | None:
     """None where the straight line will do.
 
     A program may mean to start or end among things, so those parts stay as it asked, unless they
     go deeper into something than the ends themselves are.
     """
     try:
-        line = arm.line(*target)
+        line = drive.line(*target)
     except OutOfBounds:
-        return _round_the_arms_limits(arm, target, clearance, planner)
+        return _round_its_limits(drive, target, clearance, planner)
     seen = clearance.of(line, hidden=False)
     if blocked := _blocked(seen):
         if found := _between(line[blocked[0]], line[blocked[1]], clearance, planner):
@@ -71,7 +69,7 @@ def check_straight(line: list[Joints], clearance: Clearance) -> None:
     """The guard feels only what the tool touches, and a rigid collision only once it is hard."""
     if (point := clearance.struck(line)) is not None:
         raise Rejected(
-            f"On this move the arm, the gripper's body or the wrist camera would hit what the "
+            f"On this move the robot's body, with the clearance that it needs, would hit what the "
             f"cameras saw at {vec.show(point)}. Choose another pose or orientation; "
             "robot.clearance tells which are free."
         )
@@ -99,21 +97,21 @@ def _sinks(values: Array) -> bool:
     return bool(values.min() < min(values[0], 0.0) - SINKING)
 
 
-def _round_the_arms_limits(
-    arm: Arm, target: Frame, clearance: Clearance, planner: Planner
+def _round_its_limits(
+    drive: Drive, target: Frame, clearance: Clearance, planner: Planner
 ) -> Detour | None:
-    goal = reach(clearance.chain, arm.joints, target)
+    goal = clearance.space.reach(drive.joints, target)
     if goal is None or clearance.workspace.excess(target[0]) > 0:
         return None
-    return _between(arm.joints, goal, clearance, planner)
+    return _between(drive.joints, goal, clearance, planner)
 
 
 def _between(first: Joints, last: Joints, clearance: Clearance, planner: Planner) -> Detour | None:
     start, goal = (_into_the_open(joints, clearance) for joints in (first, last))
     if not (start and goal and (found := _plan(start, goal, clearance, planner))):
         return None
-    check_straight(between(first, start).tolist(), clearance)
-    check_straight(between(goal, last).tolist(), clearance)
+    check_straight(clearance.space.between(first, start).tolist(), clearance)
+    check_straight(clearance.space.between(goal, last).tolist(), clearance)
     before, after = (clearance.chain.frames(joints)[-1] for joints in (first, last))
     return Detour([before, *found.before], found.path, [after])
 
@@ -141,10 +139,13 @@ def _plan(start: Joints, goal: Joints, clearance: Clearance, planner: Planner) -
     """Whichever planner found it, a path is used only if it passes our own check."""
     if not (corners := planner(start, goal, clearance)):
         return None
-    path = np.vstack([[start], *(between(a, b, SPACING)[1:] for a, b in pairwise(corners))])
-    for smooth in (*(_smoothed(path, width) for width in SMOOTHING), path):
-        if is_free(smooth, clearance, np.full(len(path), SMOOTH_MARGIN)):
-            frames = [clearance.chain.frames(joints)[-1] for joints in smooth.tolist()]
+    path = np.vstack(
+        [[start], *(clearance.space.between(a, b, SPACING)[1:] for a, b in pairwise(corners))]
+    )
+    for smooth in (*(_smoothed(path, width) for width in clearance.space.smoothing), path):
+        followed = clearance.space.followed(smooth)
+        if is_free(followed, clearance, np.full(len(path), SMOOTH_MARGIN)):
+            frames = [clearance.chain.frames(joints)[-1] for joints in followed.tolist()]
             return Detour(frames[:1], frames, [])
     return None
 

@@ -4,23 +4,19 @@ import math
 
 from forca_core import vec
 from forca_core.config import PERIOD
-from forca_core.control.arm import Arm
+from forca_core.control.drive import Drive
 from forca_core.errors import Overload
 from forca_core.goals import Arrived, Move
 from forca_core.kinematics import Frame
 from forca_core.skills.base import Rig
 from forca_core.state import STILL, State, Twist
 
-ARRIVED = 0.0001
-SETTLE_SECONDS = 0.25
 LOAD_ALLOWANCE = 3.0
-JOLT_ALLOWANCE = 20.0
-"""N per m/s. At speed, one late command jolts the tool, and its inertia reads as force."""
 MASS_LEVER = 0.11
 """In a turn about the tip, the tool's mass swings at this distance."""
 
 
-def destination(goal: Move, body: Arm) -> Frame:
+def destination(goal: Move, body: Drive) -> Frame:
     position = vec.add(body.position, goal.position) if goal.relative else goal.position
     return position, vec.from_quaternion(goal.quaternion) if goal.turn else body.rotation
 
@@ -37,7 +33,7 @@ class Motion:
         # A move may start under load, as after a probe, as long as it adds little.
         unexpected = max(limits.free_force, vec.norm(state.force) + LOAD_ALLOWANCE)
         self._max_force = max_force or unexpected
-        self._jolts = 0.0 if max_force else JOLT_ALLOWANCE
+        self._jolts = 0.0 if max_force else rig.body.tracking.jolts
         self._complaint = (
             f"The move passed its max_force of {max_force:g} N"
             if max_force
@@ -62,7 +58,7 @@ class Motion:
             self._settling += PERIOD
             behind = math.dist(state.position, self._position)
             behind += k * vec.norm(vec.turn_between(state.rotation, self._rotation)) / 4
-            if behind < ARRIVED or self._settling > SETTLE_SECONDS:
+            if behind < body.tracking.arrived or self._settling > body.tracking.settling:
                 return Arrived(position=state.position)
             return STILL
         present = max(vec.norm(body.linear), k * vec.norm(body.angular))

@@ -5,8 +5,7 @@ from forca_core.config import PERIOD, Timeouts
 from forca_core.control.guard import ANGULAR_BRAKING, BRAKING
 from forca_core.errors import Halt, Rejected
 from forca_core.goals import Servo, Setpoint
-from forca_core.skills.base import Rig
-from forca_core.skills.press import Press
+from forca_core.skills.base import Pressing, Rig
 from forca_core.state import State, Twist
 from forca_core.vec import ZERO, Vec
 
@@ -34,7 +33,7 @@ class ServoSkill:
         self._patience = timeouts.tick
         self._setpoint = HOLD
         self._time = self._heard = state.time
-        self._press: Press | None = None
+        self._press: Pressing | None = None
 
     def follow(self, setpoint: Setpoint) -> None:
         self._setpoint, self._heard = setpoint, self._time
@@ -76,7 +75,7 @@ class ServoSkill:
         try:
             self._rig.guard.allow_force("press", force)
             if self._press is None or vec.dot(wanted, self._press.direction) < SAME_PRESS * force:
-                self._press = Press(wanted, self._rig, state)
+                self._press = self._rig.press(wanted, self._rig, state)
         except Rejected as refusal:
             raise Halt("stopped", str(refusal), relieve=True) from None
         return self._press.step(wanted, state)

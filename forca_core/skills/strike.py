@@ -2,7 +2,7 @@
 
 from forca_core import vec
 from forca_core.config import PERIOD
-from forca_core.control.arm import Arm
+from forca_core.control.drive import Drive
 from forca_core.control.exemption import Exemption
 from forca_core.control.guard import HARD_BRAKING, Guard
 from forca_core.errors import Rejected
@@ -18,7 +18,7 @@ OVERRUN = 0.01
 SETTLE_TICKS = 100
 
 
-def travel(goal: Strike, guard: Guard, body: Arm) -> float:
+def travel(goal: Strike, guard: Guard, body: Drive) -> float:
     """How far the tool goes at most. Raises `Rejected` unless the cell allows this strike."""
     limits, speed = guard.strike_limits, goal.speed
     if not limits.allowed:

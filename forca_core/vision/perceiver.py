@@ -21,13 +21,15 @@ VOXEL = 0.012
 
 def camera_pose(config: CellConfig, camera: CameraName, joints: Joints) -> tuple[Pose, float]:
     """The optical frame in `world`, and its calibration error."""
+    if camera not in config.cameras:
+        raise Rejected(f"This cell has no {camera} camera.")
     if camera == "fixed":
         return Pose(
             config.camera.position, config.camera.quaternion
         ), config.camera.calibration_error
-    if (mount := config.wrist_camera) is None:
-        raise Rejected("This cell has no wrist camera.")
-    flange, R_WF = config.chain.frames(joints)[-2]
+    mount = config.wrist_camera
+    assert mount
+    flange, R_WF = config.kinematics.frames(joints)[-2]
     quaternion = vec.to_quaternion(vec.compose(R_WF, vec.from_quaternion(mount.quaternion)))
     return Pose(
         vec.add(flange, vec.rotate(R_WF, mount.position)), quaternion
@@ -37,7 +39,7 @@ def camera_pose(config: CellConfig, camera: CameraName, joints: Joints) -> tuple
 class Perceiver:
     def __init__(self, config: CellConfig) -> None:
         self._config = config
-        self._chain = config.chain
+        self._chain = config.kinematics
 
     def perceive(
         self,
@@ -60,7 +62,8 @@ class Perceiver:
             values = points[..., axis]
             points[(values < low - SURROUNDINGS) | (values > high + SURROUNDINGS)] = np.nan
 
-        segmenter = Segmenter(points, frame.color, frame.depth_mm == 0, viewpoint, error)
+        near = np.where((frame.depth_mm < 1000 * self._config.fit_range)[..., None], points, np.nan)
+        segmenter = Segmenter(near, frame.color, frame.depth_mm == 0, viewpoint, error)
         planes = segmenter.planes(normals)
         segments = {"planes": planes, "objects": segmenter.objects()}
         obstacles = self._obstacles(points, robot[::STRIDE, ::STRIDE], segmenter.labels, planes)
@@ -119,10 +122,10 @@ class Perceiver:
         return thinned(seen[np.isfinite(seen[:, 0])])
 
 
-def thinned(obstacles: Array) -> Array:
+def thinned(obstacles: Array, voxel: float = VOXEL) -> Array:
     """One row for each voxel: the first, with those inside a face before the rest."""
     obstacles = obstacles[np.argsort(~obstacles[:, 3:].any(axis=1), kind="stable")]
-    cells = np.floor(obstacles[:, :3] / VOXEL).astype(np.int64) @ (1 << 40, 1 << 20, 1)
+    cells = np.floor(obstacles[:, :3] / voxel).astype(np.int64) @ (1 << 40, 1 << 20, 1)
     return obstacles[np.unique(cells, return_index=True)[1]]
 
 

@@ -6,10 +6,11 @@ from functools import cache
 import numpy as np
 from scipy.ndimage import maximum_filter
 
-from forca_core.config import Workspace
+from forca_core.config import CellConfig, Workspace
 from forca_core.goals import Load
 from forca_core.kinematics import Frame
 from forca_core.pose import Array
+from forca_core.state import Joints
 from forca_core.vision.fits import Box
 from forca_core.vision.observation import ROBOT, Observation, project
 from forca_core.vision.perceiver import SURROUNDINGS, VOXEL, thinned
@@ -31,8 +32,10 @@ UNKNOWN, BLANK, HIDDEN, FREE = range(4)
 class Surroundings:
     """It remembers from look to look, since the arm hides what it is about to touch."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+    def __init__(self, config: CellConfig) -> None:
+        self._workspace = config.workspace
+        self.unseen: Array | None = None
+        """Points on the border of unseen space, if the robot must keep out of that."""
         self.obstacles = np.zeros((0, 6), np.float32)
         self.load = Load()
         self._carried = np.zeros((0, 3))
@@ -43,9 +46,12 @@ class Surroundings:
         """No array is ever changed in place, so the two go their own ways."""
         return copy.copy(self)
 
+    def start_at(self, joints: Joints) -> None:
+        """Say where the robot is, before a look."""
+
     def add(self, seen: Observation) -> None:
         known = self.obstacles
-        behind = _depth_behind(known[:, :3], seen)[0]
+        behind = depth_behind(known[:, :3], seen)[0]
         self.obstacles = thinned(np.vstack([seen.obstacles, known[~(behind < -SEEN_THROUGH)]]))
         self._pending += (seen,)
         if len(self._pending) > MAX_PENDING:
@@ -66,7 +72,7 @@ class Surroundings:
         centres = _grid(self._workspace).reshape(-1, 3)
         cells = np.zeros(len(centres), np.uint8) if self._cells is None else self._cells.copy()
         for seen in self._pending:
-            behind, robot, blank = _depth_behind(centres, seen)
+            behind, robot, blank = depth_behind(centres, seen)
             cells[blank & (cells == UNKNOWN)] = BLANK
             cells[(behind > 0) & (behind < SHADOW) & ~robot & (cells != FREE)] = HIDDEN
             cells[behind < -CELL / 2] = FREE
@@ -77,13 +83,16 @@ class Surroundings:
         """The thing in `box` now moves with the tool."""
         self.release(tip)
         self.obstacles = self.obstacles[~inside(self.obstacles[:, :3], box)]
-        self._survey()[inside(_grid(self._workspace).reshape(-1, 3), box)] = FREE
+        self._vacate(box)
         position, R_TW = tip[0], np.array(tip[1])
         self._carried = (_lattice(box, VOXEL)[0] - position) @ R_TW.T
         centres, step = _lattice(box, max(0.02, box.size.max() / 4))
         radius = float(np.linalg.norm(step)) / 2
         spheres = [(x, y, z, radius) for x, y, z in ((centres - position) @ R_TW.T).tolist()]
         self.load = Load(spheres=spheres)
+
+    def _vacate(self, box: Box) -> None:
+        self._survey()[inside(_grid(self._workspace).reshape(-1, 3), box)] = FREE
 
     def release(self, tip: Frame) -> None:
         """What was carried stays here, until a camera shows otherwise."""
@@ -101,7 +110,7 @@ def _grid(workspace: Workspace) -> Array:
     return np.stack(np.meshgrid(*axes), axis=-1)
 
 
-def _depth_behind(points: Array, seen: Observation) -> tuple[Array, Array, Array]:
+def depth_behind(points: Array, seen: Observation) -> tuple[Array, Array, Array]:
     """How far each point lies behind what was seen there; if that is the robot; if it is nothing."""
     frame = seen.frame
     with np.errstate(all="ignore"):

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import ndimage
 
 from forca_core.config import Workspace
-from forca_core.control.arm import TABLE_HEIGHT
 from forca_core.errors import Rejected
+from forca_core.kinematics import TABLE_HEIGHT
 from forca_core.pose import Array
 from forca_core.vision.fits import Box
 from forca_core.vision.observation import ROBOT, Observation, deproject
@@ -17,6 +17,7 @@ from forca_core.vision.segmentation import DEPTH_JUMP, MAX_OBJECTS, MIN_OBJECT_P
 ABOVE_TABLE = 0.006
 SUPPORT_WIDTH = 0.12
 HUE_STEP = 0.07
+FAR_JUMP = 0.012
 DARK = 30.0
 """Added to a pixel's brightness, so that noise in dark pixels is not taken for colour."""
 RING = 6
@@ -38,6 +39,11 @@ class Things:
         self._solid: Any = (
             (self.points > low.astype(np.float32)) & (self.points < high.astype(np.float32))
         ).all(axis=2)
+        # Depth's noise grows with the distance squared, and the steps that tell of an edge with it.
+        self._jump = np.maximum((frame.depth_mm * np.float32(0.001)) ** 2 * FAR_JUMP, DEPTH_JUMP)
+        self._solid &= (self._jump == np.float32(DEPTH_JUMP)) | (
+            self.points[..., 2] > self._jump / 2
+        )
         self.labels = self._pieces()
         """1 for the largest piece, and so on; 0 for none."""
 
@@ -131,10 +137,10 @@ class Things:
             if p["normal"][2] > 0.95 and p["size"][1] > SUPPORT_WIDTH
         ]
         support = np.isin(seen.labels[window], supports)
-        cores = solid.copy()
+        cores, jump = solid.copy(), self._jump[window]
         for before, after in ((np.s_[:-2], np.s_[2:]), (np.s_[:, :-2], np.s_[:, 2:])):
             edge = _differ(hue[before], hue[after], HUE_STEP) | _differ(
-                points[before], points[after], DEPTH_JUMP
+                points[before], points[after], jump[before]
             )
             edge |= support[before] != support[after]
             cores[before] &= ~edge
@@ -155,7 +161,7 @@ class Things:
                     (columns + right).clip(0, pieces.shape[1] - 1),
                 )
                 unlike = _differ(hue[rows, columns], hue[beside], HUE_STEP) | _differ(
-                    points[rows, columns], points[beside], DEPTH_JUMP / 2
+                    points[rows, columns], points[beside], jump[beside] / 2
                 )
                 pieces[rows, columns] = np.where(
                     unlike | (pieces[rows, columns] > 0), pieces[rows, columns], pieces[beside]
@@ -164,7 +170,7 @@ class Things:
         return labels
 
 
-def _differ(a: Array, b: Array, by: float) -> Array:
+def _differ(a: Array, b: Array, by: float | Array) -> Array:
     step = a - b
     return np.einsum("...i,...i->...", step, step) > by**2
 

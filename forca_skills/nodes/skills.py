@@ -250,12 +250,13 @@ class SkillsNode(GraphNode):
 
     def _set_obstacles(self, request: Fields) -> None:
         obstacles = np.frombuffer(request["obstacles"], np.float32)
-        if len(obstacles) % 6 or not np.isfinite(obstacles).all():
-            raise Rejected("Obstacles need six finite values a point.")
+        unseen = np.frombuffer(request["unseen"], np.float32)
+        if len(obstacles) % 6 or len(unseen) % 3 or not np.isfinite(obstacles.sum() + unseen.sum()):
+            raise Rejected("Obstacles need six finite values a point, and unseen space three.")
         spheres = np.reshape(request["spheres"], (-1, 4)).tolist()
         load = Load(spheres=spheres, weight=request["weight"], centre=request["centre"])
         with self._lock:
-            self._controller.heed(obstacles.reshape(-1, 6), load)
+            self._controller.heed(obstacles.reshape(-1, 6), load, unseen.reshape(-1, 3))
 
     def _perform(self, kind: type[SkillGoal], goal: Goal) -> Reply:
         controller, wish = self._controller, kind(**goal.fields)

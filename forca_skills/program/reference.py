@@ -6,6 +6,7 @@ import textwrap
 from itertools import pairwise
 from typing import Any
 
+from forca_core.config import BodyName
 from forca_core.pose import Pose
 from forca_skills.program.contact import contact_skills
 from forca_skills.program.link import Rejected
@@ -33,13 +34,20 @@ CLASSES = (
 )
 NEED_FORCE = frozenset(
     {"Contact", "Robot.probe", "Robot.force", "Robot.torque", "Robot.zero", "Robot.weigh"}
-    | {"Tick.force", "Tick.torque", "Tick.in_contact"}
+    | {"Tick.force", "Tick.torque", "Tick.in_contact", "Robot.thrust"}
 )
+OF_NO_USE: dict[BodyName, set[str]] = {
+    "arm": {"Robot.base", "Robot.thrust", "aimed", "survey"},
+    "aerial": {"Robot.strike", "Blow"},
+}
 
 
-def reference(*, force: bool = True, basic: bool = False, views: bool = True) -> str:
+def reference(
+    body: BodyName = "arm", *, force: bool = True, basic: bool = False, views: bool = True
+) -> str:
     """Python stubs with their docstrings. Without `force`, whatever needs the wrench is left out."""
     hidden = (frozenset() if force else NEED_FORCE) | (set() if views else {"Robot.view"})
+    hidden |= OF_NO_USE[body]
     shown: list[Any] = [*CLASSES, tunable, *([] if basic else contact_skills(force=force).values())]
     return "\n\n".join(_stub(cls, hidden) for cls in shown if cls.__name__ not in hidden)
 

@@ -86,10 +86,26 @@ class Robot:
         """What the tool exerts, about its tip."""
         return np.array(felt(self._link.ask("sense"), "torque"))
 
-    def observe(self, camera: str = "fixed") -> Scene:
-        """Look with the "fixed" or the "wrist" camera. Neither has depth nearer than 0.34 m.
+    @property
+    def base(self) -> Pose:
+        """Of the robot's base: x forward, z up."""
+        base = self._link.ask("base")
+        return Pose(base["position"], base["quaternion"])
 
-        The guard slows the tool to 20 mm/s towards all that has been seen since the reset.
+    @property
+    def precision(self) -> float:
+        """Metres within which a move ends at its goal."""
+        return float(self._link.ask("precision")["precision"])
+
+    @property
+    def thrust(self) -> float:
+        """The share of its thrust that the busiest rotor gives. It grows in step with the load."""
+        return float(felt(self._link.ask("sense"), "thrust"))
+
+    def observe(self, camera: str | None = None) -> Scene:
+        """Look with the "fixed" camera, if there is one, or the "wrist" camera.
+
+        Neither has depth nearer than 0.34 m. The guard slows the tool near all that they have seen.
         """
         return Scene(self._link.ask("observe", goal={"camera": camera}), self._link)
 
@@ -155,7 +171,7 @@ class Robot:
     ) -> Contact:
         """Advance by at most `distance`, until the tool presses with `force`, and stay in contact.
 
-        It finds the surface to about 0.1 mm. `speed` defaults to 6 mm/s, and is at most 20 mm/s.
+        It finds the surface to about `precision`. `speed` is at most the cell's approach speed.
         """
         goal = {
             "direction": numbers(direction, "direction").tolist(),

@@ -147,7 +147,7 @@ class GraphCell:
             raise Halt("fault", "ft_monitor sends no state: it is dead or frozen.")
         return self._state
 
-    def observe(self, camera: CameraName = "fixed") -> Observation:
+    def observe(self, camera: CameraName) -> Observation:
         state = self.sense()
         pose, error = camera_pose(self._config, camera, state.joints)
         request = {
@@ -169,9 +169,10 @@ class GraphCell:
             frame, pose, labels, json.loads(reply["segments_json"]), obstacles, error
         )
 
-    def heed(self, obstacles: Array, load: Load) -> None:
+    def heed(self, obstacles: Array, load: Load, unseen: Array | None = None) -> None:
         self._load = load
-        self._ask(topics.SET_OBSTACLES, obstacles=obstacles, **load.model_dump())
+        border = obstacles[:0] if unseen is None else unseen
+        self._ask(topics.SET_OBSTACLES, obstacles=obstacles, unseen=border, **load.model_dump())
 
     def travel(self, goal: Travel) -> Arrived:
         return Arrived(**self._perform(self._actions[topics.TRAVEL], goal.model_dump()))

@@ -6,6 +6,7 @@ from forca_core.pose import Pose as Pose
 from forca_skills.program.contact.compliance import *
 from forca_skills.program.contact.detectors import *
 from forca_skills.program.contact.fits import *
+from forca_skills.program.contact.flying import *
 from forca_skills.program.contact.following import *
 from forca_skills.program.contact.handling import *
 from forca_skills.program.contact.insertion import *

@@ -31,6 +31,7 @@ _ANY_TWO_POSES = ((0.0,) * 6, (1.0,) * 6)
 class Figure:
     def __init__(self, chain: Chain, config: CellConfig) -> None:
         self._chain, self._tool, self._spheres = chain, config.tool, config.spheres
+        self._kinematics = config.kinematics
 
     def body(self, ns: int) -> bytes:
         return marker_array([*self._arm(ns), *self._hand(ns)])
@@ -53,7 +54,7 @@ class Figure:
             return vec.add(state.position, vec.rotate(state.rotation, p_T))
 
         hand = [(placed(a), placed(b), radius) for a, b, radius in spheres + self._fingers(width)]
-        return self._chain.segments(state.joints) + hand
+        return self._kinematics.segments(state.joints) + hand
 
     def _fingers(self, width: float) -> list[Capsule]:
         root, end, radius = self._tool.fingers

@@ -19,6 +19,7 @@ STAND_OFF = 0.04
 TRIES = 3
 WIDTH_ERROR = 0.012
 FIRST_LIFT = 0.012
+LIFTS = 6
 LIFT_FORCE = 25.0
 TOUCH_FROM = 0.007
 TOUCH_SPEED = 0.003
@@ -51,11 +52,12 @@ def pick(
     """Grasp `thing` by its best proposal, weigh it, and lift it. Raises RuntimeError if that fails."""
     if robot.gripper.holding:
         raise RuntimeError("The fingers already hold something. Place it first.")
+    precision = robot.precision
     problem = "There is no room for the fingers, it is too wide, or it is out of reach."
     for grasp in robot.grasps(thing, approach)[:TRIES]:
         inwards = grasp.pose.rotation[:, 2]
         depth = float(np.max((grasp.pose.position - thing.points) @ inwards))
-        before = grasp.pose.moved(-(depth + STAND_OFF) * inwards)
+        before = grasp.pose.moved(-(depth + STAND_OFF + 10 * precision) * inwards)
         try:
             robot.move_to(before)
         except Rejected as refusal:
@@ -72,10 +74,10 @@ def pick(
                     "the thing is not as wide as it looked", saw=grasp.width, felt=closed.width
                 )
             robot.carry(thing)
-            robot.move_by(FIRST_LIFT * UP, max_force=LIFT_FORCE)
+            _lift_clear(robot)
             if robot.gripper.holding:
                 mass = robot.weigh()
-                robot.move_by(max(0.0, lift - FIRST_LIFT) * UP)
+                robot.move_by(max(0.0, lift - robot.position[2] + grasp.pose.position[2]) * UP)
                 foot = thing.position - UP * thing.size[2] / 2 - grasp.pose.position
                 return Held(
                     mass,
@@ -115,10 +117,15 @@ def place(
     robot.move_to(over)
     if not robot.gripper.holding:
         raise RuntimeError("The thing fell out of the fingers on the way.")
-    robot.move_by(-max(0.0, above - TOUCH_FROM) * UP)
+    # A robot that holds its place less well is also softer, and may touch down faster.
+    doubt = 7 * robot.precision
+    robot.move_by(-max(0.0, above - TOUCH_FROM - doubt) * UP)
     free = _wrench(robot)
     contact = robot.probe(
-        -UP, min(above, TOUCH_FROM) + search, force=TOUCH_FORCE, speed=TOUCH_SPEED
+        -UP,
+        min(above, TOUCH_FROM + doubt) + search,
+        force=TOUCH_FORCE,
+        speed=max(TOUCH_SPEED, doubt),
     )
     if not contact.touched:
         raise RuntimeError(f"There is nothing to set it on, down to {vec.show(contact.position)}.")
@@ -126,16 +133,24 @@ def place(
     # If the thing itself bears the load, the force passes through its underside.
     force, torque = _wrench(robot) - free
     turning = torque - np.cross(foot, force)
-    if (
-        -force[2] < TOUCH_FORCE / 3
-        or np.linalg.norm(turning[:2]) > -force[2] * held.radius + TORQUE_NOISE
+    if -force[2] < TOUCH_FORCE / 3 or np.linalg.norm(turning[:2]) > -force[2] * held.radius + max(
+        TORQUE_NOISE, 10 * doubt
     ):
         raise RuntimeError(
             f"At {vec.show(robot.position)} the gripper touched something before the thing did."
         )
-    robot.gripper.open(min(0.11, held.width + RELEASE_GAP), speed=0.05)
+    robot.gripper.open(min(0.11, held.width + RELEASE_GAP + doubt), speed=0.05)
     robot.move_by(over.position - robot.position)
     return contact.position + foot
+
+
+def _lift_clear(robot: Robot) -> None:
+    """A soft robot takes up the weight before it rises."""
+    height = robot.position[2]
+    for _ in range(LIFTS):
+        robot.move_by(FIRST_LIFT * UP, max_force=LIFT_FORCE)
+        if robot.position[2] - height > 0.75 * FIRST_LIFT:
+            return
 
 
 def _wrench(robot: Robot) -> Array:

@@ -23,7 +23,7 @@ def look_at(
 ) -> None:
     """Move so that the wrist camera looks along `direction` at `point`, from `distance`.
 
-    Where that pose is not free or is out of reach, it looks from nearer the arm's base.
+    Where that pose is not free or is out of reach, it looks from nearer the origin.
     """
     if (mount := robot.wrist_camera) is None:
         raise Rejected("This cell has no wrist camera.")
@@ -32,11 +32,15 @@ def look_at(
         raise ValueError("direction must not be zero, and distance must be positive.")
     outwards = target * (1, 1, 0) / (np.linalg.norm(target[:2]) + 1e-9)
     now = robot.pose.rotation @ mount.rotation
+    # A camera that is upright stays so, unless it is to look steeply down.
+    level = np.cross(wanted, (0, 0, 1)) / np.linalg.norm(wanted)
+    upright = now[2, 1] < 0.1 and np.linalg.norm(level) > 0.3
     for tilt in TILTS:
         ahead = np.array(
             vec.unit(vec.vec(wanted / np.linalg.norm(wanted) + math.tan(tilt) * outwards + 1e-9))
         )
         right = now[:, 0] if abs(now[:, 0] @ ahead) < 0.9 else now[:, 2]
+        right = np.cross(ahead, (0, 0, 1)) if upright else right
         for spin in SPINS:
             spun = math.cos(spin) * right + math.sin(spin) * np.cross(ahead, right)
             tool = Pose.facing(target, ahead, spun).rotation @ mount.rotation.T

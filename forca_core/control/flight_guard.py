@@ -1,0 +1,101 @@
+"""The limits of flight, on top of the tool's: geofence, clearance, tilt, speed and thrust."""
+
+import math
+
+import numpy as np
+
+from forca_core import vec
+from forca_core.airframe import attitude
+from forca_core.config import PERIOD, CellConfig
+from forca_core.control.drive import Drive
+from forca_core.control.exemption import Exemption
+from forca_core.control.flyer import Flyer
+from forca_core.control.governor import Nearby
+from forca_core.control.guard import BRAKING, Guard
+from forca_core.errors import Halt, Overload
+from forca_core.goals import Load
+from forca_core.pose import Array
+from forca_core.state import State, Twist
+from forca_core.vec import ZERO, Rot, Vec
+
+OVERSPEED = 1.6
+STRAINED_SECONDS = 0.1
+REACTION = 0.05
+REFRESH = 0.004
+HORIZON = 0.3
+"""No gap is measured beyond this."""
+
+
+class FlightGuard(Guard):
+    """Every halt leaves the last setpoint standing, which the flight stack holds as a hover."""
+
+    def __init__(self, config: CellConfig) -> None:
+        super().__init__(config)
+        self._flight = flight = config.aerial
+        self._upright = math.cos(flight.tilt)
+        self._strained = 0.0
+        self._clear_at, self._slack = ZERO, -1.0
+        self.see(None, Load())
+
+    def see(self, obstacles: Array | None, load: Load, unseen: Array | None = None) -> None:
+        """Without a map, all is unseen, and the base stays where it is."""
+        self._governor.see(obstacles, load.spheres)
+        flight = self._flight
+        reach = flight.rotor_circle + flight.rotor_radius + flight.clearance + HORIZON
+        self._map = None if obstacles is None or unseen is None else (
+            (Nearby(obstacles[:, :3], reach), flight.clearance, "something that the camera saw"),
+            (Nearby(unseen, reach), 0.0, "space that the camera has not seen"),
+        )  # fmt: skip
+        self._slack = -1.0
+
+    def check(self, state: State, drive: Drive, exemption: Exemption | None) -> None:
+        super().check(state, drive, exemption)
+        joints, flight = state.joints, self._flight
+        if (upright := math.cos(joints[4]) * math.cos(joints[5])) < self._upright:
+            tilt, most = math.degrees(math.acos(upright)), math.degrees(flight.tilt)
+            raise Halt("fault", f"The base tilts by {tilt:.0f}°, past its limit of {most:.0f}°.")
+        if (speed := vec.norm(state.velocity)) > OVERSPEED * self._config.limits.speed + 0.1:
+            raise Halt("fault", f"The robot moves at {speed:.2f} m/s, faster than it was told to.")
+        self._strained = self._strained + PERIOD if state.thrust > flight.thrust else 0.0
+        if self._strained > STRAINED_SECONDS:
+            what = f"A rotor passed {flight.thrust:.0%} of its thrust, so the load is too great"
+            raise Overload(what, state)
+
+    def trim(self, wish: Twist, drive: Drive, exemption: Exemption | None) -> tuple[Vec, Vec]:
+        assert isinstance(drive, Flyer)
+        if (velocity := drive.base_velocity) != ZERO:
+            x, y, z, yaw, roll, *_ = drive.joints
+            braking = REACTION + vec.norm(velocity) / (2 * BRAKING)
+            rest = vec.add_scaled((x, y, z), velocity, braking)
+            if math.dist(rest, self._clear_at) > self._slack:
+                self._keep_clear((x, y, z), rest, attitude(yaw, roll, 0.0))
+        return super().trim(wish, drive, exemption)
+
+    def _keep_clear(self, base: Vec, rest: Vec, R_WB: Rot) -> None:
+        """Halts unless the base could still brake to `rest`. It may always back away."""
+        gaps = self._gaps(rest, R_WB)
+        self._clear_at, self._slack = rest, max(min(gaps.values()) / 2, REFRESH)
+        if min(gaps.values()) >= 0:
+            return
+        for what, now in self._gaps(base, R_WB).items():
+            if gaps[what] < min(0.0, now) or gaps[what] == -math.inf:
+                raise Halt(
+                    "stopped",
+                    f"With the base at {vec.show(base)}, the rotors came too near {what}.",
+                    relieve=False,
+                )
+
+    def _gaps(self, base: Vec, R_WB: Rot) -> dict[str, float]:
+        """From the disc that the rotors fill, less the clearance that each kind of thing is due."""
+        flight = self._flight
+        gaps = {"the geofence": flight.fence_gap(self._config.workspace, base)}
+        if self._map is None:
+            return gaps | {"unseen space: nothing has been looked at yet": -math.inf}
+        for points, clearance, what in self._map:
+            x, y, z = np.array(R_WB, np.float32) @ (
+                points.of(base) - np.array(base, np.float32)[:, None]
+            )
+            apart = np.hypot(np.maximum(np.hypot(x, y) - flight.rotor_circle, 0), z)
+            gap = float(apart.min(initial=math.inf)) - flight.rotor_radius - clearance
+            gaps[what] = min(gap, HORIZON)
+        return gaps
