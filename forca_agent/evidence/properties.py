@@ -6,6 +6,8 @@ import numpy as np
 
 from forca_agent.recording.reader import Recording
 from forca_core import vec
+from forca_core.config import PERIOD
+from forca_core.control.exemption import IMPACT_FORCE
 from forca_core.metrics import CONTACT_FORCE, spells, strokes
 
 FORCE_ERROR = 0.25
@@ -133,10 +135,11 @@ def _masses(recording: Recording) -> list[Estimate]:
         if event.kind == "result" and "hit=true" in event.text:
             blow = dict(field.split("=") for field in event.text.split())
             # It leaves at between once and twice the tool's speed.
-            most = float(blow["impulse"]) / max(float(blow["speed"]), 1e-3)
+            speed = max(float(blow["speed"]), 1e-3)
+            most = float(blow["impulse"]) / speed
+            # A light blow lasts a few samples, and noise decides whether the last one counts.
+            error = 0.35 * most + IMPACT_FORCE * PERIOD / speed
             found.append(
-                Estimate(
-                    event.time, "mass", 0.75 * most, 0.35 * most, "kg, from the strike's impulse"
-                )
+                Estimate(event.time, "mass", 0.75 * most, error, "kg, from the strike's impulse")
             )
     return found
