@@ -33,7 +33,7 @@ class Bench:
         self.cell = host.cell
         self.truth = None
 
-    def run(self, source=None, *, roll_out=True, cancel=None, progress=None, **job):
+    def run(self, source=None, *, roll_out=True, cancel=None, progress=None, reset=True, **job):
         """Reset, check and roll out `source`, or the library's program. Sets `truth`."""
         assignment = self.setup.assignment
         source = source or library.program_for(assignment.brief.name, force=assignment.force)
@@ -41,7 +41,8 @@ class Bench:
         job = self.setup.assignment.job(textwrap.dedent(source), "user").model_copy(
             update={"folder": folder} | job
         )
-        self.stage.prepare()
+        if reset:
+            self.stage.prepare()
         outcome = self.stage.run(job, progress or (lambda *_: None), cancel or threading.Event())
         self.truth = self._host.truth(outcome.bag)
         return outcome

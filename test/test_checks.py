@@ -77,8 +77,9 @@ def program(lines):
 
 def test_faulty_programs_are_refused_with_their_line(bench):
     cell = bench("surface")
+    cell.stage.prepare()
     for lines, line, message in FAULTY:
-        outcome = cell.run(program(lines))
+        outcome = cell.run(program(lines), reset=False)
         assert (outcome.status, outcome.bag) == ("refused", None), lines
         assert outcome.reason.startswith(f"line {line}: "), outcome.reason
         assert message in outcome.reason
@@ -86,8 +87,9 @@ def test_faulty_programs_are_refused_with_their_line(bench):
 
 def test_a_program_is_not_refused_for_what_had_to_be_guessed(bench):
     cell = bench("surface")
+    cell.stage.prepare()
     for lines in DOUBTFUL:
-        outcome = cell.run(program(lines), roll_out=False)
+        outcome = cell.run(program(lines), roll_out=False, reset=False)
         assert outcome.status == "completed", outcome.reason
         assert "guessed" in outcome.findings[0].message
 

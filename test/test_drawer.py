@@ -4,24 +4,25 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from forca_agent.evidence.contacts import contact_events
 from forca_agent.recording.reader import read_bag
 
 
-@pytest.mark.parametrize("seed", [0, 1])
-def test_the_library_program_opens_the_drawer(bench, seed):
-    cell = bench("drawer", seed=seed)
+def opened(cell):
     outcome = cell.run()
     assert outcome.status == "completed", outcome.reason
     assert cell.truth["success"]
     assert cell.truth["grasp_error"] < 0.004
     assert cell.truth["grasp_angle"] < math.radians(0.5)
+    return outcome
 
 
-def test_it_takes_the_stated_force_to_pull(bench):
-    recording = read_bag(bench("drawer", pull_force=13).run().bag)
+def test_the_library_program_opens_the_drawer_with_the_stated_force_and_no_slip(bench):
+    recording = read_bag(opened(bench("drawer", pull_force=14)).bag)
     start, end = (e.time for e in recording.events if e.kind in ("stroke", "stroke_end"))
     sliding = (recording.time > start + 1.5) & (recording.time < end)
-    assert np.linalg.norm(recording.force[sliding], axis=1).mean() == pytest.approx(13, abs=0.8)
+    assert np.linalg.norm(recording.force[sliding], axis=1).mean() == pytest.approx(14, abs=0.8)
+    assert {event.kind for event in contact_events(recording, 30)} <= {"touch", "release"}
 
 
 def test_a_locked_drawer_stays_shut_and_is_not_reported_open(bench):
@@ -43,12 +44,13 @@ def test_the_camera_misplaces_the_handle_by_5_to_15_mm(bench):
 
 
 def test_a_grasp_from_vision_alone_fails_more_often_than_not(bench):
-    opened = []
+    failures = 0
     for seed in range(5):
         cell = bench("drawer", seed=seed, force=False)
         cell.run()
-        opened.append(cell.truth["success"])
-    assert sum(opened) <= 2
+        if (failures := failures + (not cell.truth["success"])) == 3:
+            break
+    assert failures == 3
 
 
 def test_fingers_that_only_narrow_or_close_far_away_are_no_grasp(bench):
@@ -62,8 +64,8 @@ def test_fingers_that_only_narrow_or_close_far_away_are_no_grasp(bench):
     assert cell.truth["grasp_angle"] is None
 
 
-def test_a_seed_repeats_exactly(bench):
-    first, second = (bench("drawer", seed=5).run() for _ in range(2))
+def test_another_seed_opens_too_and_repeats_exactly(bench):
+    first, second = (opened(bench("drawer", seed=1)) for _ in range(2))
     assert first.result == second.result
     assert Path(first.bag) != Path(second.bag)
     assert np.array_equal(read_bag(first.bag).force, read_bag(second.bag).force)

@@ -61,8 +61,9 @@ def test_the_truth_lies_within_each_stated_error(bench, stiffness, friction):
 
 
 @pytest.mark.parametrize(("thing", "mass"), [("cube", 0.0619), ("cylinder", 0.6636)])
-def test_a_strike_reveals_the_mass(bench, thing, mass):
-    estimate = found(bench("knock", object=thing).run())["mass"]
+def test_a_strike_reveals_the_mass_and_is_not_taken_for_a_touch(bench, thing, mass):
+    estimate = found(outcome := bench("knock", object=thing).run())["mass"]
+    assert {kind for kind, _ in kinds(outcome)} == ({"overload"} if mass > 0.5 else set())
     assert abs(estimate.value - mass) < estimate.error
 
 
@@ -88,11 +89,6 @@ def test_an_end_stop_is_found_and_a_plain_pull_has_none(bench):
     ]
     drag = found(outcome)["drag"]
     assert abs(drag.value - 9) < drag.error + 0.3
-
-
-def test_letting_go_and_striking_are_not_taken_for_slips_or_touches(bench):
-    assert {kind for kind, _ in kinds(bench("drawer", pull_force=14).run())} <= {"touch", "release"}
-    assert kinds(bench("knock").run()) == []
 
 
 def test_a_slipping_grasp_is_found(bench):
