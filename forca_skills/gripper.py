@@ -20,6 +20,7 @@ REPLY_UPDATES = 25
 TRIES = 3
 SPARE_SECONDS = 5.0
 HOMING_SECONDS = 20.0
+LARGEST_LIMIT = 1e5
 ARRIVED = 0.0005
 HOME_BY_OPENING = b"\x01"
 
@@ -160,7 +161,9 @@ class GripperDriver:
         elif packet.command == Command.LIMITS and status != Reply.CHECKSUM_ERROR:
             self._limits_known = True
             if status == Reply.SUCCESS and len(value) == 32:
-                self.limits = Limits(*struct.unpack("<8f", value))
+                limits = Limits(*struct.unpack("<8f", value))
+                if all(0 <= limit < LARGEST_LIMIT for limit in limits):
+                    self.limits = limits
         elif packet.command == self._awaited:
             self._advance(status)
 

@@ -1,6 +1,5 @@
 """What the WSG-50's periodic updates say: its faults, and whether the fingers hold something."""
 
-import math
 import struct
 
 from forca_core.goals import Grasp
@@ -9,6 +8,8 @@ from forca_skills import topics
 
 READINGS = (Command.SYSTEM_STATE, Command.FORCE, Command.WIDTH)
 TOUCHING_EACH_OTHER = 0.0008
+LARGEST_READING = 1000.0
+"""In millimetres or newtons: beyond any WSG."""
 SAME_PART = 0.002
 """Fingers this near to the width at which they held a part may still have it between them."""
 GRIPPING_SHARE = 0.25
@@ -37,7 +38,7 @@ class Readings:
             self.slack |= bool(self.flags & LATCHED)
             return True
         (number,) = struct.unpack("<f", value)
-        if not math.isfinite(number):
+        if not abs(number) < LARGEST_READING:
             return False
         if command == Command.FORCE:
             self._force = abs(number)
