@@ -16,9 +16,9 @@ from forca_core.metrics import Trace
 from forca_core.pose import Pose
 from forca_core.vec import Vec
 from forca_sim.scene import Allowed, Condition, Contact, Scene
+from forca_sim.scene_trial import MAX_BYTES, compiled, objection
 
 PREFIX = "scene/"
-MAX_BYTES = 20 * 1024**2
 MAX_GEOMS = 400
 PEAK_FORCE = "peak_force"
 START_SCATTER = 0.01
@@ -80,16 +80,8 @@ class _Own(Scene):
 
     def __init__(self, conditions: Mapping[str, Any], rng: np.random.Generator) -> None:
         path = self.own.mjcf
-        values = {
-            name: value if isinstance(value, str) else f"{value:.9g}"
-            for name, value in conditions.items()
-        }
         try:
-            self._spec = mujoco.MjSpec.from_string(
-                self._template().substitute(values), include=_beside(path)
-            )
-            self._spec.modelfiledir = f"{path.parent}/"
-            model = self._spec.compile()
+            self._spec, model = compiled(self._text(conditions), path)
         except ValueError as error:
             raise BadInput(f"{path} is not a scene that MuJoCo can load: {error}") from None
         if model.ngeom > MAX_GEOMS:
@@ -114,13 +106,21 @@ class _Own(Scene):
         for name, value in conditions.items():
             if isinstance(value, str) and not value.replace("_", "").isalnum():
                 raise BadInput(f"{name} must be a number, a range or one word, not {value!r}.")
-        cls(
-            {
-                name: value[0] if isinstance(value, tuple) else value
-                for name, value in conditions.items()
-            },
-            np.random.default_rng(0),
-        )
+        lowest = {
+            name: value[0] if isinstance(value, tuple) else value
+            for name, value in conditions.items()
+        }
+        if reason := objection(cls._text(lowest), path):
+            raise BadInput(f"{path} is not a scene that MuJoCo can load: {reason}")
+        cls(lowest, np.random.default_rng(0))
+
+    @classmethod
+    def _text(cls, conditions: Mapping[str, Any]) -> str:
+        values = {
+            name: value if isinstance(value, str) else f"{value:.9g}"
+            for name, value in conditions.items()
+        }
+        return cls._template().substitute(values)
 
     @classmethod
     def _template(cls) -> string.Template:
@@ -179,16 +179,6 @@ class _Own(Scene):
 
     def _passes(self, name: str) -> bool:
         return self.own.success[name].passes(self._readers[name]())
-
-
-def _beside(path: Path) -> dict[str, bytes]:
-    """The files that an `<include>` may name."""
-    files = (file for pattern in ("*.xml", "*/*.xml") for file in path.parent.glob(pattern))
-    return {
-        str(file.relative_to(path.parent)): file.read_bytes()
-        for file in files
-        if file.is_file() and file.stat().st_size < MAX_BYTES
-    }
 
 
 def _reader(
