@@ -14,6 +14,11 @@ from forca_core.errors import BadInput
 
 MAX_BYTES = 1024**2
 MAX_VALUES = 20_000
+PASTED = {
+    r"^ *\t": "is indented with a tab. Use spaces",
+    r"^[^#]*\xa0": "has a no-break space. Use a plain one",
+    r"^```": "is a Markdown fence. Delete it",
+}
 Model = TypeVar("Model", bound=BaseModel)
 Complaint = tuple[str, str]
 """A key, such as `limits.force`, and what is wrong with it."""
@@ -84,7 +89,11 @@ def read_yaml(path: Path) -> Document:
             root = yaml.compose(file, yaml.SafeLoader)
         fields = _plain(root, "", lines) if root else None
     except yaml.YAMLError as error:
-        raise BadInput(f"{path} is not valid YAML: {error}") from None
+        raise BadInput(f"{path} is not valid YAML: {error}{_pasted(path)}") from None
+    except (OverflowError, ValueError):
+        raise BadInput(f"{path} has a \\U escape that stands for no character.") from None
+    except OSError as error:
+        raise BadInput(f"{path} cannot be read: {error.strerror}.") from None
     except RecursionError:
         raise BadInput(f"{path} is nested too deeply.") from None
     if not isinstance(fields, dict):
@@ -100,6 +109,18 @@ def merged(defaults: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
         else:
             fields[key] = value
     return fields
+
+
+def _pasted(path: Path) -> str:
+    """The first thing that is hard to see, and that YAML's own message does not name."""
+    lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
+    hints = (
+        f"\nLine {number} {text}."
+        for number, line in enumerate(lines, start=1)
+        for pattern, text in PASTED.items()
+        if re.match(pattern, line)
+    )
+    return next(hints, "")
 
 
 def _plain(node: yaml.Node, key: str, lines: dict[str, int]) -> Any:
