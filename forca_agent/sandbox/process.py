@@ -105,13 +105,7 @@ class Sandbox:
     def receive(self, seconds: float) -> AnyRequest | None:
         """The next request, or None if there is none in time."""
         deadline, buffer = time.monotonic() + seconds, self._buffer
-        while True:
-            if len(buffer) >= LENGTH.size:
-                end = LENGTH.size + LENGTH.unpack_from(buffer)[0]
-                if end > MAX_MESSAGE:
-                    raise _broke(f"a message is larger than {MAX_MESSAGE} bytes")
-                if len(buffer) >= end:
-                    break
+        while (request := take_request(buffer)) is None:
             left = deadline - time.monotonic()
             if left < 0 or not self._poll.poll(left * 1000):
                 return None
@@ -122,12 +116,7 @@ class Sandbox:
             if not data:
                 raise self._died()
             buffer += data
-        data = bytes(buffer[LENGTH.size : end])
-        del buffer[:end]
-        try:
-            return REQUEST.validate_json(data)
-        except ValidationError as error:
-            raise _broke(explain(error)[:300]) from None
+        return request
 
     def death(self) -> Halt | None:
         return None if self._process.poll() is None else self._died()
@@ -146,6 +135,23 @@ class Sandbox:
             return _broke("it closed its connection")
         how = f"by {signal.strsignal(-code)}" if code < 0 else f"with exit status {code}"
         return Halt("failed", f"The program's process ended {how}.", relieve=True)
+
+
+def take_request(buffer: bytearray) -> AnyRequest | None:
+    """Remove the first request from what a program has sent, once all of it is there."""
+    if len(buffer) < LENGTH.size:
+        return None
+    end = LENGTH.size + LENGTH.unpack_from(buffer)[0]
+    if end > MAX_MESSAGE:
+        raise _broke(f"a message is larger than {MAX_MESSAGE} bytes")
+    if len(buffer) < end:
+        return None
+    data = bytes(buffer[LENGTH.size : end])
+    del buffer[:end]
+    try:
+        return REQUEST.validate_json(data)
+    except ValidationError as error:
+        raise _broke(explain(error)[:300]) from None
 
 
 def _broke(cause: str) -> Halt:
