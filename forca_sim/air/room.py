@@ -64,13 +64,17 @@ class Room(Scene):
         position: Array = self.data.body(name).xipos
         return position
 
-    def let_go(self, name: str) -> bool:
-        """It rests, and no part of the robot touches it."""
+    def touched(self, name: str) -> bool:
+        """By any part of the robot."""
         model = self.model
         roots = model.body_rootid[model.geom_bodyid[self.data.contact.geom]]
         pair = sorted((model.body(name).id, model.body("base").id))
-        touched = (np.sort(roots, axis=1) == pair).all(axis=1).any()
-        return bool(not touched and np.linalg.norm(self.data.joint(name).qvel[:3]) < RESTING_SPEED)
+        return bool((np.sort(roots, axis=1) == pair).all(axis=1).any())
+
+    def let_go(self, name: str) -> bool:
+        """It rests, and no part of the robot touches it."""
+        resting = np.linalg.norm(self.data.joint(name).qvel[:3]) < RESTING_SPEED
+        return bool(resting and not self.touched(name))
 
     def upright(self, name: str) -> bool:
         return bool(self.data.body(name).xmat[8] > 0.95)
