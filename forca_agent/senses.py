@@ -72,10 +72,8 @@ class Senses:
         whole = not (pointer.point or pointer.box or pointer.words)
         labels = things.labels if whole else self._mask(things, pointer).view(np.uint8)
         found = []
-        for number in range(1, max(labels.max(), not whole) + 1):
-            fields = things.describe(mask := labels == number, number)
+        for fields, points in things.describe(labels) if labels.any() or not whole else ():
             box = Box(fields["position"], fields["axes"], fields["size"])
-            points = things.points[mask][:: 1 + mask.sum() // 2000]
             found.append(
                 as_plain(
                     fields
@@ -112,7 +110,10 @@ class Senses:
         if (kept := self._looks.get(look)) is None:
             raise Rejected(f"Only the last {KEPT_LOOKS} looks can be segmented. Look again.")
         if isinstance(kept, Observation):
-            kept = self._looks[look] = Things(kept, self._config.workspace)
+            # A rehearsal answers every look with the same picture.
+            things = Things(kept, self._config.workspace)
+            self._looks.update({key: things for key, seen in self._looks.items() if seen is kept})
+            return things
         return kept
 
     def _keep(self, store: OrderedDict[int, Any], value: object, most: int) -> int:

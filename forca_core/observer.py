@@ -13,6 +13,8 @@ from forca_core.vec import ZERO, Vec
 BASE_FRAME = "base_link"
 SAME_POSTURE = 0.002
 STILL_ARM = 0.02
+DRAUGHT = 0.5
+LONGEST_COAST = 0.025
 AHEAD = 0.05
 """Seconds over which the arm's motion is differenced."""
 
@@ -38,6 +40,9 @@ class Observer(Monitor):
     def step(
         self, time: float, joints: Joints, speeds: Joints, wrench: Sequence[float], frame: str
     ) -> State:
+        """A flight stack reports less often than this is called: in between, give the same `joints`."""
+        if joints is self._last_joints and self._before and time - self._before[0] < LONGEST_COAST:
+            return self._coast(time)
         if problem := self._inspect(joints, speeds, wrench, frame):
             self._before = None
             return self.invalid(time, problem, joints if problem.of_wrench else None)
@@ -62,23 +67,38 @@ class Observer(Monitor):
         then, travelled, turned = self._before or (time, travel, turning)
         self._before = (time, travel, turning)
         # Whole periods, because stamps jitter and the flight stack's own clock does not.
-        rate = 1 / PERIOD / max(1, round((time - then) / PERIOD))
+        periods = max(1, round((time - then) / PERIOD))
+        rate, blend = 1 / PERIOD / periods, 1 - (1 - self._blend) ** periods
 
         thrust, moment = (wrench[0], wrench[1], wrench[2]), (wrench[3], wrench[4], wrench[5])
         ax, ay, az = vec.scale(vec.sub(travel, travelled), mass * rate)
         f_B = vec.sub(vec.unrotate(R_WB, (ax, ay, az + mass * GRAVITY)), thrust)
         t_B = vec.add_scaled(vec.cross(spin, turning), vec.sub(turning, turned), rate)
         t_B = vec.add(vec.sub(t_B, moment), vec.cross(centre, thrust))
-        self._force = vec.lerp(self._force, f_B, self._blend)
-        self._torque = vec.lerp(self._torque, t_B, self._blend)
+        self._force = vec.lerp(self._force, f_B, blend)
+        self._torque = vec.lerp(self._torque, t_B, blend)
         velocity = vec.add(linear, vec.rotate(R_WB, of_tip))
         self._recent.append((self._force, self._torque, velocity))
 
         # Subtracting from the bias also turns "on the tool" into "by the tool".
         f_B, t_B = vec.sub(self._force_bias, self._force), vec.sub(self._torque_bias, self._torque)
         t_B = vec.add(t_B, vec.cross(vec.sub(centre, p_BT), f_B))
-        exerted = vec.rotate(R_WB, f_B), vec.rotate(R_WB, t_B)
+        self._exerted = exerted = vec.rotate(R_WB, f_B), vec.rotate(R_WB, t_B)
         return self._conclude(time, joints, (position, R_WT), velocity, *exerted, wrench[6])
+
+    def zero(self, *, known_free: bool) -> Vec:
+        """A small sideways force is the draught of this moment, and would be wrong in the next."""
+        x, y, z = super().zero(known_free=known_free)
+        kept = max(0.0, 1 - DRAUGHT / (math.hypot(x, y) + 1e-9))
+        self._force_bias = (kept * x, kept * y, z)
+        return self._force_bias
+
+    def _coast(self, time: float) -> State:
+        last = self.state
+        if self._recent:
+            self._recent.append(self._recent[-1])
+        tip = vec.add_scaled(last.position, last.velocity, time - last.time), last.rotation
+        return self._conclude(time, last.joints, tip, last.velocity, *self._exerted, last.thrust)
 
     def _arm_motion(self, joints: Joints, speeds: Joints, tip: Vec) -> tuple[Vec, Vec]:
         """Due to the arm alone: the velocity of the mass's centre in the base, and of the tip."""

@@ -71,6 +71,7 @@ class LockstepCell:
         wire.typestore()  # Part of start-up, not of the first rollout.
         self._bag: BagWriter | None = None
         self._unwritten: list[tuple[int, Reading, State, Joints | None]] = []
+        self._written: Reading | None = None
         self._folder = Path()
         self._interrupt: Halt | None = None
         self._ticks = self._served = self._servo_ticks = self._head_start = self._finger_updates = 0
@@ -302,9 +303,10 @@ class LockstepCell:
 
     def _write_ticks(self, bag: BagWriter) -> None:
         link, write, frame = self._link, bag.write, self.twin.readout.frame
-        for ticks, (joints, speeds, wrench), state, command in self._unwritten:
+        for ticks, reading, state, command in self._unwritten:
             ns = ticks * 2_000_000
-            if not (state.problem and state.problem.silence):
+            if reading is not self._written and not (state.problem and state.problem.silence):
+                joints, speeds, wrench = self._written = reading
                 link.send_joints(write, ns, joints, speeds)
                 link.send_wrench(write, ns, wrench, frame)
             bag.state(ns, state)

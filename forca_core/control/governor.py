@@ -19,6 +19,8 @@ MARGIN = 0.02
 REFRESH = 0.003
 REACTION = 0.06
 SAME_SPEED = 2e-4
+DENSE_GAP = 0.12
+"""Further off than this, a quarter of the points tell as much as all."""
 CROP_SLACK = 0.2
 _NEVER = (math.inf,) * 6
 
@@ -67,7 +69,7 @@ class Governor:
         self._surveyed: tuple[Vec, Rot] | None = None
         self._slack = REFRESH
         self._rows = np.zeros((0, 6))
-        self._tight = obstacles is None
+        self._tight, self._steepest = obstacles is None, 2 / self._slowest
         self._asked, self._excess = _NEVER, 0.0
 
     def share(self, position: Vec, rotation: Rot, linear: Vec, angular: Vec) -> float:
@@ -75,7 +77,8 @@ class Governor:
         if self._obstacles is not None and self._moved(position, rotation):
             self._survey(self._obstacles.of(position), position, rotation)
         twist = linear + angular
-        if math.dist(twist, self._asked) > SAME_SPEED:
+        # A change too small to use up what was left over needs no new look at every point.
+        if math.dist(twist, self._asked) > max(SAME_SPEED, (1 - self._excess) / self._steepest):
             self._asked, self._excess = twist, float(self._rows.dot(twist).max(initial=0.0))
             if self._tight:
                 fastest = vec.norm(linear) + vec.norm(angular) * self._size / 2
@@ -107,7 +110,7 @@ class Governor:
         gap = gaps.min(axis=0)
         # Far from everything, surveys can be far apart.
         self._slack = max(REFRESH, (float(gap.min(initial=self._horizon)) - MARGIN) / 5)
-        close = np.flatnonzero(gap < self._horizon)
+        close = np.flatnonzero((gap < self._horizon) & ((gap < DENSE_GAP) | (near % 4 == 0)))
         gap, points = gap[close], near[close]
         # Each point meets the sphere that is nearest to it first.
         lever = levers.T[:, gaps[:, close].argmin(axis=0)]
@@ -124,3 +127,4 @@ class Governor:
         self._rows = (
             np.vstack([directions, np.cross(lever, directions, axis=0)]) / allowed
         ).T.astype(float)
+        self._steepest = 2 / (self._slowest if self._tight else float(allowed.min(initial=1.0)))

@@ -13,7 +13,7 @@ from forca_core.state import Joints
 from forca_core.vision.fits import Box
 from forca_core.vision.observation import Observation, project
 from forca_core.vision.perceiver import thinned
-from forca_core.vision.surroundings import SEEN_THROUGH, Surroundings, depth_behind
+from forca_core.vision.surroundings import SEEN_THROUGH, Surroundings, depth_behind, inside
 
 CELL = 0.08
 MAX_CELLS = 600_000
@@ -23,6 +23,7 @@ RANGE = 3.5
 """Nothing further from the camera is mapped, as solid or as free."""
 VOXELS = ((0.0, 0.9, 0.012), (0.9, 1.6, 0.025), (1.6, RANGE + 0.3, 0.05))
 """From and to what distance points are kept how far apart."""
+HAZE = 0.03
 BLOCK = 8
 """Pixels. A block sees as far as its nearest, so that thin things are not looked past."""
 
@@ -77,7 +78,10 @@ class Airspace(Surroundings):
         return bool((self._given_up & ~before & self._border).any())
 
     def _vacate(self, box: Box) -> None:
-        """The rotors never go where a thing has stood."""
+        """Looks from afar have left a haze round the thing, and this one saw only its near side."""
+        wider = box._replace(size=box.size + 2 * HAZE, centre=box.centre + np.array([0, 0, HAZE]))
+        faces = self.obstacles[:, 3:].any(axis=1)
+        self.obstacles = self.obstacles[faces | ~inside(self.obstacles[:, :3], wider)]
 
     def _adopt(self, free: Array) -> None:
         shaped = free.reshape(self._grid.shape[:3])

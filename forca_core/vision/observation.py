@@ -1,7 +1,7 @@
 """What the camera gives, and what is made of it."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -45,20 +45,17 @@ class Observation:
     """Of the camera's calibration."""
 
 
-@cache
-def _rays(shape: tuple[int, int], intrinsics: Intrinsics) -> Array:
-    fx, fy, cx, cy = intrinsics
-    v, u = np.indices(shape, dtype=np.float32)
-    return np.dstack([(u - cx) / fx, (v - cy) / fy, np.ones_like(u)])
-
-
 def deproject(depth_mm: Array, intrinsics: Intrinsics, camera: Pose) -> Array:
     """Each pixel's point in `world`; NaN where there is no depth."""
     depth = np.where(depth_mm > 0, depth_mm * np.float32(0.001), np.float32(np.nan))
-    points = (_rays(depth.shape, intrinsics) * depth[..., None]).reshape(-1, 3)
-    world: Array = points @ camera.rotation.T.astype(np.float32)
-    world += camera.position.astype(np.float32)
-    return world.reshape(*depth.shape, 3)
+    fx, fy, cx, cy = intrinsics
+    v, u = (np.arange(size, dtype=np.float32) for size in depth.shape)
+    world = np.empty((*depth.shape, 3), np.float32)
+    rows = zip(camera.rotation.tolist(), camera.position.tolist(), strict=True)
+    for axis, ((right, down, ahead), origin) in enumerate(rows):
+        rays = (u - cx) * (right / fx) + ((v[:, None] - cy) * (down / fy) + ahead)
+        world[..., axis] = rays * depth + origin
+    return world
 
 
 def project(points: Array, intrinsics: Intrinsics, camera: Pose) -> tuple[Array, Array, Array]:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from forca_core import vec
-from forca_core.config import CameraName, CellConfig, Sphere
+from forca_core.config import CameraName, CellConfig, Sphere, Workspace
 from forca_core.errors import Rejected
 from forca_core.pose import Array, Pose
 from forca_core.state import Joints
@@ -57,12 +57,10 @@ class Perceiver:
         for start, end, radius in self._outline(joints, finger_width, carried):
             self._erase(points, frame, camera, np.array(start), np.array(end), radius)
         robot &= np.isnan(points[..., 0])
-        space = self._config.workspace
-        for axis, (low, high) in enumerate(zip(space.low, space.high, strict=True)):
-            values = points[..., axis]
-            points[(values < low - SURROUNDINGS) | (values > high + SURROUNDINGS)] = np.nan
+        points[~within(points, self._config.workspace)] = np.nan
+        near = points.copy()
+        near[frame.depth_mm > 1000 * self._config.fit_range] = np.nan
 
-        near = np.where((frame.depth_mm < 1000 * self._config.fit_range)[..., None], points, np.nan)
         segmenter = Segmenter(near, frame.color, frame.depth_mm == 0, viewpoint, error)
         planes = segmenter.planes(normals)
         segments = {"planes": planes, "objects": segmenter.objects()}
@@ -120,6 +118,14 @@ class Perceiver:
         thin = points[::2, ::2][labels[::2, ::2] > len(planes)]
         seen = np.vstack([rows.reshape(-1, 6), np.hstack([thin, np.zeros_like(thin)])])
         return thinned(seen[np.isfinite(seen[:, 0])])
+
+
+def within(points: Array, space: Workspace) -> Array:
+    """Which of an image's points are in the workspace, or close around it."""
+    inside = np.ones(points.shape[:2], bool)
+    for axis, (low, high) in enumerate(zip(space.low, space.high, strict=True)):
+        inside &= np.abs(points[..., axis] - (low + high) / 2) <= (high - low) / 2 + SURROUNDINGS
+    return inside
 
 
 def thinned(obstacles: Array, voxel: float = VOXEL) -> Array:

@@ -1,6 +1,6 @@
 """Things, told apart by colour as well as by shape, so that those which touch come apart."""
 
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 from scipy import ndimage
@@ -11,7 +11,7 @@ from forca_core.kinematics import TABLE_HEIGHT
 from forca_core.pose import Array
 from forca_core.vision.fits import Box
 from forca_core.vision.observation import ROBOT, Observation, deproject
-from forca_core.vision.perceiver import SURROUNDINGS
+from forca_core.vision.perceiver import within
 from forca_core.vision.segmentation import DEPTH_JUMP, MAX_OBJECTS, MIN_OBJECT_PIXELS, Segment
 
 ABOVE_TABLE = 0.006
@@ -24,6 +24,10 @@ RING = 6
 SAMPLE = 1200
 MOSTLY = 0.7
 NEAR_PIXELS = 4
+DENSE = 4000
+"""Pixels that are enough to describe a thing."""
+
+Window = tuple[slice, slice]
 
 
 class Things:
@@ -34,16 +38,10 @@ class Things:
         self.color = frame.color
         self.points = deproject(frame.depth_mm, frame.intrinsics, seen.camera)
         self.points[seen.labels == ROBOT] = np.nan
-        low, high = np.subtract(workspace.low, SURROUNDINGS), np.add(workspace.high, SURROUNDINGS)
-        low[2] = TABLE_HEIGHT + ABOVE_TABLE
-        self._solid: Any = (
-            (self.points > low.astype(np.float32)) & (self.points < high.astype(np.float32))
-        ).all(axis=2)
         # Depth's noise grows with the distance squared, and the steps that tell of an edge with it.
         self._jump = np.maximum((frame.depth_mm * np.float32(0.001)) ** 2 * FAR_JUMP, DEPTH_JUMP)
-        self._solid &= (self._jump == np.float32(DEPTH_JUMP)) | (
-            self.points[..., 2] > self._jump / 2
-        )
+        lowest = np.where(self._jump > np.float32(DEPTH_JUMP), self._jump / 2, ABOVE_TABLE)
+        self._solid = within(self.points, workspace) & (self.points[..., 2] > TABLE_HEIGHT + lowest)
         self.labels = self._pieces()
         """1 for the largest piece, and so on; 0 for none."""
 
@@ -80,25 +78,24 @@ class Things:
             np.flatnonzero(np.bincount(self.labels[mask], minlength=1) > 0.05 * mask.sum()),
         )
 
-    def box(self, mask: Array) -> Box:
+    def box(self, mask: Array, window: Window) -> Box:
         """Upright, round the footprint, and down to what the thing stands on."""
-        if mask.sum() < MIN_OBJECT_PIXELS / 3:
+        if (count := np.count_nonzero(mask)) < MIN_OBJECT_PIXELS / 3:
             raise Rejected(
                 "That thing has hardly any depth: it is shiny, tiny, or too near the camera."
             )
-        ((rows, columns),) = ndimage.find_objects(mask.view(np.uint8))
-        window = tuple(slice(max(0, s.start - RING), s.stop + RING) for s in (rows, columns))
-        mask, around = mask[window], self.points[window]
-        points = around[mask][:: 1 + mask.sum() // SAMPLE].astype(float)
+        around = self.points[window]
+        points = around[mask][:: 1 + count // SAMPLE].astype(float)
         angles = np.radians(np.arange(0, 180, 1.5))
         directions = np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])
-        low, high = np.quantile(directions @ points.T, (0.005, 0.995), axis=1)
+        spans, outliers = np.sort(directions @ points.T), round(0.005 * len(points))
+        low, high = spans[:, outliers], spans[:, -1 - outliers]
         half = len(angles) // 2
         best = ((high - low)[:half] * (high - low)[half:]).argmin()
         sides = sorted((best, best + half), key=lambda k: low[k] - high[k])
         lowest, highest = np.quantile(points[:, 2], (0.01, 0.98))
         top = np.median(points[points[:, 2] > highest - 0.005, 2])
-        ring = around[ndimage.maximum_filter(mask, 2 * RING + 1) & ~mask, 2]
+        ring = around[ndimage.maximum_filter(mask, 2 * (RING // window[0].step) + 1) & ~mask, 2]
         bottom = _support(ring[ring < top - 0.004], lowest)
         centre = (low + high)[sides] / 2 @ directions[sides] + (0, 0, (top + bottom) / 2)
         axes = np.array(
@@ -106,14 +103,30 @@ class Things:
         )
         return Box(centre, axes, np.append((high - low)[sides], max(top - bottom, 0.001)))
 
-    def describe(self, mask: Array, number: int) -> Segment:
-        box, (rows, columns) = self.box(mask), np.nonzero(mask)
+    def describe(self, labels: Array) -> Iterator[tuple[Segment, Array]]:
+        """Each labelled thing, with some of its points. A wall is sampled more thinly than a cup."""
+        for number, found in enumerate(ndimage.find_objects(labels, labels.max() or 1), 1):
+            found = found or np.s_[0:0, 0:0]
+            step = max(
+                1, min(RING, int((np.count_nonzero(labels[found] == number) / DENSE) ** 0.5))
+            )
+            rows, columns = (slice(max(0, s.start - RING), s.stop + RING, step) for s in found)
+            mask = labels[rows, columns] == number
+            points = self.points[rows, columns][mask]
+            yield self._segment(mask, (rows, columns), number), points[:: 1 + len(points) // 2000]
+
+    def _segment(self, mask: Array, window: Window, number: int) -> Segment:
+        box, (rows, columns) = self.box(mask, window), np.nonzero(mask)
         middle = np.argmin((rows - rows.mean()) ** 2 + (columns - columns.mean()) ** 2)
+        down, across = window
         distance = np.linalg.norm(box.centre - self._seen.camera.position)
         return {
             "id": number,
-            "pixel": (columns[middle], rows[middle]),
-            "color": np.median(self._seen.frame.color[mask], axis=0).astype(int),
+            "pixel": (
+                across.start + across.step * columns[middle],
+                down.start + down.step * rows[middle],
+            ),
+            "color": np.median(self._seen.frame.color[window][mask], axis=0).astype(int),
             "position": box.centre,
             "axes": box.axes,
             "size": box.size,
@@ -153,15 +166,18 @@ class Things:
         numbers[largest] = 1 + np.arange(len(largest))
         pieces = numbers[groups]
         # Give the edges back, each pixel to a neighbour that is like it.
+        rows, columns = np.nonzero(solid)
         for _ in range(3):
-            rows, columns = np.nonzero(solid & (pieces == 0))
+            left = pieces[rows, columns] == 0
+            rows, columns = rows[left], columns[left]
+            own_hue, own_points = hue[rows, columns], points[rows, columns]
             for down, right in ((1, 0), (-1, 0), (0, 1), (0, -1)):
                 beside = (
                     (rows + down).clip(0, len(pieces) - 1),
                     (columns + right).clip(0, pieces.shape[1] - 1),
                 )
-                unlike = _differ(hue[rows, columns], hue[beside], HUE_STEP) | _differ(
-                    points[rows, columns], points[beside], jump[beside] / 2
+                unlike = _differ(own_hue, hue[beside], HUE_STEP) | _differ(
+                    own_points, points[beside], jump[beside] / 2
                 )
                 pieces[rows, columns] = np.where(
                     unlike | (pieces[rows, columns] > 0), pieces[rows, columns], pieces[beside]
@@ -172,7 +188,8 @@ class Things:
 
 def _differ(a: Array, b: Array, by: float | Array) -> Array:
     step = a - b
-    return np.einsum("...i,...i->...", step, step) > by**2
+    step *= step
+    return step[..., 0] + step[..., 1] + step[..., 2] > by**2
 
 
 def _support(around: Array, lowest: float) -> float:

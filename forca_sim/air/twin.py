@@ -34,10 +34,12 @@ DRAUGHT = np.array([0.12, 0.12, 0.05])
 """Newtons, from the rotors' wash coming back off the walls."""
 DRAUGHT_BAND = (0.05, 1.0)
 WAVES = 4
-BLOCK = 500
+BLOCK = 250
 SETPOINT_DELAY = 3
 CONTROL_EVERY = round(1 / RATE / PERIOD)
 THROTTLE_BLEND = 0.05
+REPORT_EVERY = 4
+"""The flight stack reports at 125 Hz. Between, `step` gives the last reading again."""
 UPSET = math.cos(math.radians(45))
 
 
@@ -59,6 +61,7 @@ class FlightReadout(Readout):
     def adopt(self, faults: Faults) -> None:
         super().adopt(faults)
         self.frame, self.joint_errors = faults.wrench_label or BASE_FRAME, (0.0,) * 10
+        self._held = REPORT_EVERY
 
     def _wrench(self, wrench: Joints, R_WF: Rot) -> Joints:
         return wrench
@@ -89,21 +92,24 @@ class AerialTwin(Simulation):
     def step(self) -> Reading:
         self._targets.append(self._target)
         target, control = self._targets.popleft(), self.ticks % CONTROL_EVERY == 0
-        noise = (self._noise or self._new_noise()).pop()
         if control:
             self._fly(target)
         self._advance()
+        if self.ticks % CONTROL_EVERY == 0:
+            self._estimate_state()
+        return self._sent
+
+    def _estimate_state(self) -> None:
+        noise = (self._noise or self._new_noise()).pop()
         x, y, z, w, i, j, k, *arm = self._qpos.tolist()
         R_WB = vec.from_quaternion((i, j, k, w))
-        if control and (R_WB[2][2] < UPSET or any(self._knock.tolist())):
+        if R_WB[2][2] < UPSET or any(self._knock.tolist()):
             self.crashed = True
         true = (x, y, z, *angles(R_WB), *arm, *self._qvel.tolist(), *self._given.tolist())
         noisy = tuple(map(operator.add, noise, (*true, self._throttle)))
         self._estimate = reading = Reading(noisy[:10], noisy[10:20], noisy[20:])
-        if self.readout.plain:
-            self.readout.remember(reading)
-            return reading
-        return self.readout.read(reading, R_WB, self.ticks)
+        if self.readout.sampled(self.ticks):
+            self._sent = self.readout.read(reading, R_WB, self.ticks)
 
     def end_scoring(self) -> dict[str, Any]:
         truth = super().end_scoring() | {"crashed": self.crashed}
@@ -121,7 +127,7 @@ class AerialTwin(Simulation):
         self._thrust[:], throttle = autopilot.step(joints, attitude(*joints[3:6]), speeds, most)
         self._throttle += THROTTLE_BLEND * (throttle - self._throttle)
         if self.ticks % (10 * CONTROL_EVERY) == 0:
-            self._draught[:] = self._draughts[len(self._noise)] + self.faults.gust
+            self._draught[:] = self._draughts[len(self._noise) - 1] + self.faults.gust
 
     def _place(self, pose: Pose) -> None:
         airframe = self._airframe
@@ -136,12 +142,13 @@ class AerialTwin(Simulation):
             joints, R_WB, (0.0,) * 10, self._rated
         )
         self._thrust[:], self.crashed = self._given, False
+        self._sent = Reading(joints, (0.0,) * 10, (*self._given.tolist(), self._throttle))
         self._noise_rng = rng = self.world.rng("noise", self.episode)
         self._drift, self._wind = (
             Wander(DRIFT[:6], DRIFT_BAND, rng),
             Wander(DRAUGHT, DRAUGHT_BAND, rng),
         )
-        self._noise: list[Any] = []
+        self._new_noise()
 
     def _thrust_to_carry(self, payload: float) -> float:
         """Of the busiest rotor, as the flight stack counts it, with the tool pointing down."""
@@ -153,8 +160,9 @@ class AerialTwin(Simulation):
         return thrust / (1 + self._excess)
 
     def _new_noise(self) -> list[Any]:
-        times = self.data.time + PERIOD * np.arange(BLOCK)[::-1]
+        times = self.data.time + CONTROL_EVERY * PERIOD * np.arange(BLOCK)[::-1]
         block = self._noise_rng.normal(size=(BLOCK, len(NOISE))) * NOISE
         block[:, :6] += self._drift.at(times)
-        self._noise, self._draughts = block.tolist(), self._wind.at(times)
+        self._noise: list[Any] = block.tolist()
+        self._draughts = self._wind.at(times)
         return self._noise

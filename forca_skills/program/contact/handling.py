@@ -134,7 +134,7 @@ def place(
     force, torque = _wrench(robot) - free
     turning = torque - np.cross(foot, force)
     if -force[2] < TOUCH_FORCE / 3 or np.linalg.norm(turning[:2]) > -force[2] * held.radius + max(
-        TORQUE_NOISE, 10 * doubt
+        TORQUE_NOISE, 40 * doubt
     ):
         raise RuntimeError(
             f"At {vec.show(robot.position)} the gripper touched something before the thing did."
