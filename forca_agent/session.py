@@ -1,6 +1,5 @@
 """Serves one sandboxed program from a body, until either ends it."""
 
-import json
 import math
 import time
 from collections.abc import Callable
@@ -11,6 +10,7 @@ from pydantic import ValidationError
 
 from forca_agent.jobs import Job
 from forca_agent.motion import GraspQuery, Held, Motion
+from forca_agent.sandbox.conduct import Patience, Speech, as_fields
 from forca_agent.sandbox.confine import MEMORY
 from forca_agent.sandbox.process import Sandbox
 from forca_agent.sandbox.requests import AnyRequest, Done, Text, Wait, WithGoal
@@ -21,17 +21,13 @@ from forca_core.config import CellConfig, Strict
 from forca_core.control.bodies import CONTROL
 from forca_core.errors import Halt, LoopCut, Rejected, explain
 from forca_core.goals import Grip, Move, Probe, Servo, Setpoint, Strike, Tighten
-from forca_core.skills.servo import went_silent
 from forca_core.state import State
 from forca_core.vision.observation import Observation
 from forca_core.vision.surroundings import Surroundings
 from forca_skills.program.readings import NO_FORCE, NOT_BASIC
 
-MAX_OUTPUT = 1024**2
-MAX_NOTES = 5000
 MAX_VIEWS = 6
 QUESTION_SECONDS = 0.02
-POLL_SECONDS = 0.02
 LAST_WORDS_SECONDS = 0.5
 FELT = {"hit", "impulse", "peak_force"}
 REMEDIES = {
@@ -41,11 +37,6 @@ REMEDIES = {
 
 Goal = TypeVar("Goal", bound=Strict)
 Reply = dict[str, Any]
-
-
-class CapBroken(Halt):
-    def __init__(self, reason: str) -> None:
-        super().__init__("failed", reason, relieve=True)
 
 
 class Session:
@@ -75,15 +66,16 @@ class Session:
             )
         self._started = body.sense().time
         self._servo: Servo | None = None
-        self._printed: list[str] = []
-        self._output = self._notes = self._views = 0
-        self._answered = time.monotonic()
-        self._starved: float | None = None
+        self._views = 0
+        self._patience, self._speech = Patience(body, sandbox, config.timeouts), Speech(body)
         self._awaited = False
         self.line = 0
-        self.score: float | None = None
         self.late_ticks = 0
         self.done: Done | None = None
+
+    @property
+    def score(self) -> float | None:
+        return self._speech.score
 
     def serve(self) -> Halt | None:
         """None if the program returned; else why it did not."""
@@ -95,7 +87,9 @@ class Session:
                     "modules": self._job.modules,
                 }
             )
-            while not isinstance(request := self._next(), Done):
+            while not isinstance(
+                request := self._patience.next_request(in_loop=bool(self._servo)), Done
+            ):
                 self._awaited = not isinstance(request, Text) and request.call != "end_servo"
                 self._handle(request)
             self.done = request
@@ -110,7 +104,7 @@ class Session:
         except Halt as halt:
             return halt
         finally:
-            self._flush_prints()
+            self._speech.flush(self.line)
 
     def abandoned(self) -> Halt | None:
         """Why the program no longer waits for the call that is under way, if so. Safe from any thread."""
@@ -127,32 +121,12 @@ class Session:
         except Halt:
             return
 
-    def _next(self) -> AnyRequest:
-        timeouts = self._config.timeouts
-        while True:
-            self._body.raise_if_halted()
-            request = self._sandbox.receive(POLL_SECONDS)
-            silent = time.monotonic() - self._answered
-            if silent > POLL_SECONDS and self._starved is None:
-                self._starved = self._sandbox.starved()
-            elif self._starved is not None and not isinstance(request, WithGoal | Wait | Done):
-                silent -= self._sandbox.starved() - self._starved
-                if self._servo and silent > timeouts.tick:
-                    raise went_silent(timeouts.tick)
-                if silent > timeouts.thinking:
-                    raise CapBroken(
-                        f"The program ran for {timeouts.thinking:g} s without a call to the robot. "
-                        "Make every loop end."
-                    )
-            if request is not None:
-                return request
-
     def _handle(self, request: AnyRequest) -> None:
         if request.call != "print":
-            self._flush_prints()
+            self._speech.flush(self.line)
         self.line = request.line or self.line
         if isinstance(request, Text):
-            self._hear(request)
+            self._speech.hear(request, self.line)
             return
         if request.call == "end_servo":
             self._end_servo()
@@ -178,7 +152,7 @@ class Session:
             self._body.tick_sent()
         # Inside a servo loop, only a tick shows that the program is alive.
         if not self._servo or request.call == "servo":
-            self._answered, self._starved = time.monotonic(), None
+            self._patience.renew()
 
     def _answer(self, request: AnyRequest) -> Reply:
         body, motion = self._body, self._motion
@@ -233,7 +207,7 @@ class Session:
             case "weigh":
                 self._need_force("weigh")
                 self._begin_call("weigh")
-                body.log("result", _fields(reply := motion.weigh()), self.line)
+                body.log("result", as_fields(reply := motion.weigh()), self.line)
                 return reply
             case "zero":
                 self._need_force("zero")
@@ -250,10 +224,10 @@ class Session:
         raise Rejected(f"There is no call {request.call!r}.")
 
     def _skill(self, name: str, goal: Goal, skill: Callable[[Goal], Strict | None]) -> Reply:
-        self._begin_call(f"{name} {_fields(goal.model_dump(exclude_defaults=True))}")
+        self._begin_call(f"{name} {as_fields(goal.model_dump(exclude_defaults=True))}")
         outcome = skill(goal)
         reply = outcome.model_dump(exclude=None if self._job.force else FELT) if outcome else {}
-        self._body.log("result", _fields(reply), self.line)
+        self._body.log("result", as_fields(reply), self.line)
         return reply
 
     def _tick(self, request: WithGoal) -> State:
@@ -270,7 +244,7 @@ class Session:
             self._body.log("stroke", "", self.line)
             if setpoint is None:
                 return state
-        elif time.monotonic() - self._answered > 1 / self._servo.rate:
+        elif self._patience.waited > 1 / self._servo.rate:
             self.late_ticks += 1
         return self._body.servo(setpoint)
 
@@ -306,7 +280,7 @@ class Session:
             self._servo = None
             self._body.log("stroke_end", f"at {vec.show(self._body.sense().position)}", self.line)
             self._body.end_servo()
-            self._answered, self._starved = time.monotonic(), None
+            self._patience.renew()
 
     def _state(self, state: State) -> Reply:
         state = self._motion.felt(state)
@@ -325,44 +299,9 @@ class Session:
         if not self._job.force:
             raise Rejected(NO_FORCE.format(what))
 
-    def _hear(self, request: Text) -> None:
-        text = f"{request.text} {_fields(request.values)}" if request.values else request.text
-        self._output += len(text) + 1
-        self._notes += request.call != "print"
-        if self._output > MAX_OUTPUT or self._notes > MAX_NOTES:
-            raise CapBroken(
-                f"The program passed its cap on output: {MAX_OUTPUT // 1024} KiB of text, and "
-                f"{MAX_NOTES} notes. Print less, above all inside loops."
-            )
-        if request.call == "score":
-            score = request.values.get("value")
-            self.score = score if isinstance(score, float) and abs(score) < 1e100 else None
-            self._body.log("score", f"{self.score}", self.line)
-        elif request.call == "note":
-            self._body.log("note", text, self.line)
-        else:
-            self._printed.append(text)
-
-    def _flush_prints(self) -> None:
-        if self._printed:
-            self._body.log("print", "".join(self._printed), self.line)
-            self._printed.clear()
-
 
 def _valid(kind: type[Goal], fields: dict[str, Any]) -> Goal:
     try:
         return kind.model_validate(fields)
     except ValidationError as error:
         raise Rejected(f"{explain(error)}.") from None
-
-
-def _fields(values: dict[str, Any]) -> str:
-    return " ".join(f"{name}={_short(value)}" for name, value in values.items())
-
-
-def _short(value: Any) -> str:
-    if isinstance(value, float):
-        return f"{round(value, 4) + 0.0:.6g}" if abs(value) > 0.01 else f"{value:.2g}"
-    if isinstance(value, list | tuple):
-        return "(" + ", ".join(map(_short, value)) + ")"
-    return json.dumps(value, ensure_ascii=False)

@@ -17,6 +17,7 @@ from forca_skills.images import to_jpeg
 MAX_POINTS = 6000
 MAX_LABELS = 45
 CROP, TILE = (200, 150), (400, 300)
+WHOLE_TILE, LOOKS = (480, 360), 12
 MARKED = {"overload": "v", "slip": "X", "end stop": "s", "stall": "P"}
 
 
@@ -114,8 +115,7 @@ def close_ups(recording: Recording, moments: Sequence[Event], camera: Pose) -> b
     """The camera's nearest frame to each moment, cut out around the tip and enlarged."""
     if not (recording.images and recording.intrinsics and moments):
         return None
-    columns = min(3, len(moments))
-    sheet = Image.new("RGB", (TILE[0] * columns, TILE[1] * -(-len(moments) // columns)))
+    tiles = []
     for number, event in enumerate(moments):
         at, jpeg = recording.image_near(event.time)
         u, v, _ = map(
@@ -124,9 +124,38 @@ def close_ups(recording: Recording, moments: Sequence[Event], camera: Pose) -> b
         )
         box = (u - CROP[0] / 2, v - CROP[1] / 2, u + CROP[0] / 2, v + CROP[1] / 2)
         tile = Image.open(io.BytesIO(jpeg)).crop(box).resize(TILE, Image.Resampling.BICUBIC)
-        caption = f"{'ABCDEF'[number]}: {event.kind} (picture at {at:.1f} s)"
+        tiles.append((tile, f"{'ABCDEF'[number]}: {event.kind} (picture at {at:.1f} s)"))
+    return _sheet(tiles)
+
+
+def along_the_way(recording: Recording, moments: Sequence[Event]) -> bytes | None:
+    """With no fixed camera: the wrist camera at each moment, and at the looks that show the most."""
+    film = recording.wrist_images
+    if recording.images or not film:
+        return None
+
+    def frame(time: float) -> int:
+        return min(range(len(film)), key=lambda index: abs(film[index][0] - time))
+
+    looks = [e for e in recording.events if e.kind == "call" and e.text.startswith("observe")]
+    # A bare wall makes a small JPEG.
+    looks.sort(key=lambda look: -len(film[frame(look.time)][1]))
+    captions = {frame(e.time): f"L{e.line} observe" for e in looks[: LOOKS - len(moments)]}
+    captions |= {frame(e.time): f"{a}: {e.kind}" for a, e in zip("ABCDEF", moments, strict=False)}
+    tiles = []
+    for index, caption in sorted(captions.items()):
+        at, jpeg = film[index]
+        (picture := Image.open(io.BytesIO(jpeg))).thumbnail(WHOLE_TILE)
+        tiles.append((picture, f"{caption} ({at:.1f} s)"))
+    return _sheet(tiles) if tiles else None
+
+
+def _sheet(tiles: Sequence[tuple[Image.Image, str]]) -> bytes:
+    columns, (width, height) = min(3, len(tiles)), tiles[0][0].size
+    sheet = Image.new("RGB", (width * columns, height * -(-len(tiles) // columns)))
+    for number, (tile, caption) in enumerate(tiles):
         ImageDraw.Draw(tile).text(
             (5, 4), caption, "yellow", font_size=16, stroke_width=2, stroke_fill="black"
         )
-        sheet.paste(tile, (number % columns * TILE[0], number // columns * TILE[1]))
+        sheet.paste(tile, (number % columns * width, number // columns * height))
     return to_jpeg(np.asarray(sheet))

@@ -100,6 +100,7 @@ def _gather(
     files = {
         ("the plot", "plot.png"): pictures.plot(recording, contacts, force=force),
         ("close-ups of the tip", "moments.jpg"): pictures.close_ups(recording, moments, camera),
+        ("the wrist camera along the way", "looks.jpg"): pictures.along_the_way(recording, moments),
     } | _last_pictures(recording)
     if diagnostic:
         files = _views(recording) | (files if touched else {})

@@ -36,9 +36,11 @@ NEED_FORCE = frozenset(
     {"Contact", "Robot.probe", "Robot.force", "Robot.torque", "Robot.zero", "Robot.weigh"}
     | {"Tick.force", "Tick.torque", "Tick.in_contact", "Robot.thrust"}
 )
+# An aerial robot's estimate of torque is too coarse to say where the tool is touched.
 OF_NO_USE: dict[BodyName, set[str]] = {
     "arm": {"Robot.base", "Robot.thrust", "aimed", "survey"},
-    "aerial": {"Robot.strike", "Blow"},
+    "aerial": {"Robot.strike", "Blow", "Insertion", "find_opening", "insert_compliantly"}
+    | {"Block", "Capsule", "ContactLocator", "Spot", "gripper_shape", "locate_contact"},
 }
 
 
