@@ -32,6 +32,8 @@ HAND_EYE_TURN = (0.0005, 0.0015)
 class Camera:
     """Draws any state of one world. Neither camera is quite where the cell's file says."""
 
+    intrinsics = INTRINSICS
+
     def __init__(self, world: World) -> None:
         self._world = world
         self._model = model = world.model

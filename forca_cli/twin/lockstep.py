@@ -34,7 +34,7 @@ from forca_core.robot_status import UNHEARD
 from forca_core.state import Event, Joints, State
 from forca_core.vision.observation import Frame, Observation
 from forca_core.vision.perceiver import Perceiver, camera_pose
-from forca_sim.camera import INTRINSICS, Camera, snapshot
+from forca_sim.camera import Camera, snapshot
 from forca_sim.readout import Reading
 from forca_sim.simulation import Simulation
 from forca_sim.twin import Twin
@@ -172,7 +172,8 @@ class LockstepCell:
             self._picture(color, camera)
             png = wire.compressed(now, images.DEPTH_PNG, images.to_png(depth), camera)
             self._record(topics.CAMERAS[camera].depth_png, png)
-        frame, width = Frame(now, color, depth, INTRINSICS), self._gripper.grasp.width
+        frame = Frame(now, color, depth, self._camera.intrinsics)
+        width = self._gripper.grasp.width
         seen = self._perceiver.perceive(frame, camera, joints, width, self._load.spheres)
         self._run(FRAME)
         return seen
@@ -346,7 +347,7 @@ class LockstepCell:
         now, feed = self._state.time, topics.CAMERAS[camera]
         self._pictured = now if camera == self._overview else self._pictured
         self._record(feed.jpeg, wire.compressed(now, images.JPEG, images.to_jpeg(color), camera))
-        self._record(feed.info, wire.camera_info(now, color.shape, INTRINSICS, camera))
+        self._record(feed.info, wire.camera_info(now, color.shape, self._camera.intrinsics, camera))
 
     def _record(self, topic: topics.Topic, data: bytes) -> None:
         if self._bag:
