@@ -3,7 +3,6 @@ import math
 import pytest
 
 from forca_core import vec
-from forca_core.control.arm import room
 from forca_core.kinematics import Chain
 from forca_sim.twin import ELBOW_UP
 
@@ -14,7 +13,7 @@ DOWN = ((0.0, -1.0, 0.0), (-1.0, 0.0, 0.0), (0.0, 0.0, -1.0))
 def room_with_the_tip_at(height, tilt):
     rotation = vec.compose(vec.from_rotvec((0.0, -math.radians(tilt), 0.0)), DOWN)
     joints = PAD.solve(ELBOW_UP, (0.55, 0.0, height), rotation)
-    return room(PAD, joints, PAD.frames(joints))
+    return PAD.room(joints, PAD.frames(joints))
 
 
 @pytest.mark.parametrize("tilt", [0, 10])
