@@ -8,7 +8,7 @@ from forca_agent.assignment import Assignment, Ending, Report
 from forca_agent.jobs import Stage
 from forca_agent.run import Run
 from forca_core.config import CellConfig
-from forca_core.errors import BadInput, Halt, Rejected
+from forca_core.errors import BadInput, Halt, Rejected, system_fault
 
 NO_MODEL = (
     "No model is configured (set OPENAI_API_KEY, or OPENAI_BASE_URL), so the library's program runs "
@@ -37,6 +37,8 @@ def carry_out(
             ending = _run_library(run)
     except Halt as halt:
         ending = Ending(status=halt.status, reason=halt.reason)
+    except OSError as error:
+        ending = Ending(status="fault", reason=system_fault(error).reason)
     except (Rejected, BadInput) as refusal:
         ending = Ending(status="refused", reason=str(refusal))
     return run.close(ending)

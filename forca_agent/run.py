@@ -16,9 +16,24 @@ from forca_agent.assignment import Assignment, Ending, Report
 from forca_agent.jobs import Author, Job, Outcome, Stage, View
 from forca_agent.library.store import Library
 from forca_agent.person import Answer, Question, after_fault
-from forca_agent.run_folder import OUTCOME, REVIEW, diagnostic_folder, rollout_folder, write_whole
+from forca_agent.run_folder import (
+    OUTCOME,
+    REVIEW,
+    diagnostic_folder,
+    read_outcome,
+    rollout_folder,
+    write_whole,
+)
 from forca_core.config import Strict
-from forca_core.errors import STOPPED_BY_PERSON, BadInput, Halt, Rejected, cancelled, explain
+from forca_core.errors import (
+    STOPPED_BY_PERSON,
+    BadInput,
+    Halt,
+    Rejected,
+    cancelled,
+    explain,
+    system_fault,
+)
 
 RECORD = "run.json"
 MAX_DIAGNOSTICS = 3
@@ -129,14 +144,16 @@ class Run:
     def close(self, ending: Ending) -> Ending:
         """Leaves the best program so far as `best.py`: the accepted one, if there is one."""
         accepted = ending.status == "completed" and self.assignment.tune is None
-        if best := (self.rollouts[-1] if accepted else self.best()):
-            write_whole(self.folder / "best.py", best.source)
-            if ending.status != "completed":
-                reason = (
-                    f"{ending.reason} The best program so far (rollout {best.number}) is best.py."
-                )
-                ending = ending.model_copy(update={"reason": reason})
-        self.save(ending)
+        try:
+            if best := (self.rollouts[-1] if accepted else self.best()):
+                write_whole(self.folder / "best.py", best.source)
+                if ending.status != "completed":
+                    so_far = f"The best program so far (rollout {best.number}) is best.py."
+                    ending = ending.model_copy(update={"reason": f"{ending.reason} {so_far}"})
+            self.save(ending)
+        except OSError as error:
+            remedy = "Put that right, and go on with `forca resume`."
+            ending = Ending(status="fault", reason=f"{system_fault(error)} {remedy}")
         self._lock.close()
         return ending
 
@@ -280,10 +297,5 @@ class Run:
         folder = rollout_folder(self.folder, number)
         if not (folder / "program.py").exists():
             return None
-        outcome = None
-        if (folder / OUTCOME).exists():
-            outcome = Outcome.model_validate_json((folder / OUTCOME).read_bytes())
-            outcome = outcome.model_copy(
-                update={"bag": folder / "bag"}
-            )  # The run may have been moved.
+        outcome = read_outcome(folder) if (folder / OUTCOME).exists() else None
         return Rollout(number, folder, (folder / "program.py").read_text(encoding="utf-8"), outcome)

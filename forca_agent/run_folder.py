@@ -1,10 +1,12 @@
 """Where a run keeps its rollouts. Nothing that is already there is ever overwritten."""
 
+import contextlib
 import itertools
 import json
 import time
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from forca_agent.jobs import Outcome
 from forca_core.errors import BadInput
@@ -36,15 +38,33 @@ def diagnostic_folder(rollout: Path, number: int) -> Path:
     return rollout / f"diagnostic-{number}"
 
 
-def write_whole(file: Path, text: str) -> None:
-    """A kill leaves either the whole file or none."""
+@contextlib.contextmanager
+def writing_whole(file: Path) -> Iterator[BinaryIO]:
+    """A kill, or a full disk, leaves the whole new file or whatever was there before."""
     partial = file.with_suffix(".part")
-    partial.write_text(text, encoding="utf-8")
-    partial.replace(file)
+    try:
+        with partial.open("wb") as stream:
+            yield stream
+        partial.replace(file)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(file)) from None
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_whole(file: Path, content: str | bytes) -> None:
+    with writing_whole(file) as stream:
+        stream.write(content.encode() if isinstance(content, str) else content)
 
 
 def save_outcome(folder: Path, outcome: Outcome) -> None:
     write_whole(folder / OUTCOME, outcome.model_dump_json(indent=1))
+
+
+def read_outcome(folder: Path) -> Outcome:
+    """With the bag where it is now: the folder may have been moved, or come from another host."""
+    outcome = Outcome.model_validate_json((folder / OUTCOME).read_bytes())
+    return outcome.model_copy(update={"bag": folder / "bag"})
 
 
 def save_truth(outcome: Outcome, seed: int, truth: dict[str, Any] | None) -> None:
@@ -60,13 +80,11 @@ def saved_truth(run: Path, number: int) -> dict[str, Any] | None:
 
 def saved_outcomes(run: Path) -> dict[int, Outcome]:
     return {
-        int(file.parent.name.removeprefix("rollout-")): Outcome.model_validate_json(
-            file.read_bytes()
-        )
+        int(file.parent.name.removeprefix("rollout-")): read_outcome(file.parent)
         for file in sorted(run.glob(f"rollout-[0-9][0-9][0-9]/{OUTCOME}"))
     }
 
 
 def saved_diagnostics(run: Path) -> dict[Path, Outcome]:
     files = sorted(run.glob(f"rollout-*/diagnostic-*/{OUTCOME}"))
-    return {file.parent: Outcome.model_validate_json(file.read_bytes()) for file in files}
+    return {file.parent: read_outcome(file.parent) for file in files}

@@ -34,7 +34,7 @@ def main(argv: list[str] | None = None) -> int:
     # Our matrices are tiny, and idle BLAS threads would spin on the other core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from forca_cli.output import say  # noqa: PLC0415
-    from forca_core.errors import BadInput, Halt  # noqa: PLC0415
+    from forca_core.errors import BadInput, Halt, system_fault  # noqa: PLC0415
 
     try:
         command = importlib.import_module(f"forca_cli.commands.{args.command.replace('-', '_')}")
@@ -44,6 +44,9 @@ def main(argv: list[str] | None = None) -> int:
     except (BadInput, Halt) as error:
         say(f"forca: {error}")
         return 2 if isinstance(error, BadInput) else 1
+    except OSError as error:
+        say(f"forca: {system_fault(error)}")
+        return 1
     except KeyboardInterrupt:
         return 1
     return status

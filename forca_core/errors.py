@@ -63,6 +63,12 @@ def shutting_down() -> Halt:
     return Halt("stopped", "The graph is shutting down.")
 
 
+def system_fault(error: OSError) -> Halt:
+    """A full disk, say."""
+    where = f": {error.filename}" if error.filename else ""
+    return Halt("fault", f"{error.strerror or error}{where}.")
+
+
 def explain(error: ValidationError) -> str:
     """The first few findings of a validation, each with its field and the value given."""
     findings = []

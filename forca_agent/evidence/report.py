@@ -9,6 +9,7 @@ from forca_agent.evidence.contacts import FORCE_KINDS, contact_events
 from forca_agent.evidence.properties import estimates
 from forca_agent.jobs import Outcome, rounded
 from forca_agent.recording.reader import Recording, read_bag
+from forca_agent.run_folder import write_whole
 from forca_core import vec
 from forca_core.config import CellConfig
 from forca_core.errors import without_readings
@@ -104,10 +105,10 @@ def _gather(
     } | _last_pictures(recording)
     if diagnostic:
         files = _views(recording) | (files if touched else {})
-    (outcome.bag.parent / "evidence.txt").write_text(text + "\n", encoding="utf-8")
+    write_whole(outcome.bag.parent / "evidence.txt", text + "\n")
     for (_, name), data in files.items():
         if data:
-            (outcome.bag.parent / name).write_bytes(data)
+            write_whole(outcome.bag.parent / name, data)
     return Evidence(text, {caption: data for (caption, _), data in files.items() if data}, measured)
 
 

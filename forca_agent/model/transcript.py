@@ -9,6 +9,7 @@ from pathlib import Path
 from PIL import Image
 
 from forca_agent.model.conversation import Message, ToolCall
+from forca_agent.run_folder import write_whole
 
 MAX_TOKENS = 50_000
 """With the tools' definitions and the estimate's error, a request stays under 60,000."""
@@ -88,5 +89,5 @@ class Transcript:
             ".png" if image.startswith(b"\x89PNG") else ".jpg"
         )
         self._pictures.mkdir(exist_ok=True)
-        (self._pictures / name).write_bytes(image)
+        write_whole(self._pictures / name, image)  # An earlier turn may show the same picture.
         return name

@@ -1,11 +1,13 @@
 """Writes what is on the graph to the rollout's bag."""
 
+import contextlib
 import threading
 import time
 from pathlib import Path
 
 from forca_agent.recording.writer import BagWriter
 from forca_core.errors import Halt
+from forca_core.state import Event
 from forca_skills import topics, wire
 from forca_skills.ros.messages import Fields
 from forca_skills.ros.node import GraphNode, Reply
@@ -50,6 +52,7 @@ class RecorderNode(GraphNode):
             for topic in (topics.STATE, topics.EVENTS, topics.TF, *STAMPED, *ON_THE_WALL_CLOCK)
         }
         self._statics, self._static = self.inbox(topics.TF_STATIC, 100), list[bytes]()
+        self._halt = self.publisher(topics.HALTS)
         self._bag: BagWriter | None = None
         self._lock = threading.Lock()
         self._ended = threading.Event()
@@ -67,22 +70,22 @@ class RecorderNode(GraphNode):
             time.sleep(DRAIN_SECONDS)
             with self._lock:
                 self._drain()
+                if self._bag and (halt := self._bag.failure) and not self._ended.is_set():
+                    self._halt(wire.event(Event(self._now * 1e-9, halt.status, halt.reason)))
         self._close()
 
     def _record(self, request: Fields) -> Reply:
         if not request["folder"]:
             self._ended.wait(self._patience)
             return self._close()
-        self._close()
+        with contextlib.suppress(Halt):  # That rollout is long over.
+            self._close()
         with self._lock:
             self._ended.clear()
             self._opened = self._now
-            try:
-                self._bag = BagWriter(
-                    Path(request["folder"]), request["source"], self._now, self._config
-                )
-            except OSError as error:
-                raise Halt("fault", f"The bag cannot be written: {error}.") from None
+            self._bag = BagWriter(
+                Path(request["folder"]), request["source"], self._now, self._config
+            )
             for data in self._static:
                 self._bag.write(topics.TF_STATIC, self._now, data)
         return None

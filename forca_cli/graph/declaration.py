@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 SETTINGS_VARIABLE = "FORCA_NODE_SETTINGS"
+PARENT_VARIABLE = "FORCA_NODE_PARENT"
 
 
 class Node(NamedTuple):

@@ -9,7 +9,7 @@ import signal
 import sys
 import typing
 
-from forca_cli.graph.declaration import NODES, SETTINGS_VARIABLE
+from forca_cli.graph.declaration import NODES, PARENT_VARIABLE, SETTINGS_VARIABLE
 from forca_cli.signals import set_on_signals
 from forca_core.errors import BadInput, Halt
 
@@ -24,6 +24,8 @@ def main(name: str, *command: str) -> int:
     signal.signal(signal.SIGINT, lambda *_: os._exit(0))
     # If whoever started the graph is killed, its nodes still wind down.
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGINT)
+    if int(os.environ.pop(PARENT_VARIABLE, os.getppid())) != os.getppid():
+        return 0  # It was killed before that could be asked for.
 
     if command:
         os.execvp(command[0], command)

@@ -9,7 +9,9 @@ import threading
 import time
 from typing import IO, Self
 
+from forca_cli.graph.declaration import PARENT_VARIABLE
 from forca_cli.graph.plan import Process
+from forca_cli.graph.shared_memory import sweep
 
 Stages = tuple[tuple[signal.Signals, float], ...]
 STAGES: Stages = ((signal.SIGINT, 6.0), (signal.SIGTERM, 2.0), (signal.SIGKILL, 5.0))
@@ -19,11 +21,12 @@ DRIVER_STAGES: Stages = ((signal.SIGINT, 12.0), *STAGES[1:])
 
 class Supervisor:
     def __init__(self, processes: list[Process], log: IO[bytes] | None = None) -> None:
+        parent = {PARENT_VARIABLE: str(os.getpid())}
         # Groups of their own keep a terminal's Ctrl-C for the command alone. Sessions of their own
         # would too, but Linux shares the processors between sessions regardless of niceness.
         self.children = {
             process.name: subprocess.Popen(
-                process.argv, env=process.environment, stdin=subprocess.DEVNULL,
+                process.argv, env={**process.environment, **parent}, stdin=subprocess.DEVNULL,
                 stdout=log or sys.stderr, stderr=subprocess.STDOUT, process_group=0,
             )
             for process in processes
@@ -44,6 +47,7 @@ class Supervisor:
     def __exit__(self, *_: object) -> None:
         self._stopping.set()
         self.over.wait()
+        sweep()
 
     def _await_end(self, name: str) -> None:
         """A thread for each, since polling would delay the braking."""

@@ -316,6 +316,8 @@ class LockstepCell:
             if ticks % TF_EVERY == 0:
                 write(topics.TF, ns, wire.transforms(state.time, link.moving_frames(state.joints)))
         self._unwritten.clear()
+        if bag.failure:
+            self.interrupt(bag.failure)
 
     def _talk_to_gripper(self) -> None:
         device, driver = self.twin.gripper, self._gripper

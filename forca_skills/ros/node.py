@@ -16,7 +16,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy, qos_profi
 from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
 
-from forca_core.errors import Halt
+from forca_core.errors import Halt, system_fault
 from forca_skills.ros.calls import FEEDBACK_QOS, Action, Service
 from forca_skills.ros.inbox import Inbox
 from forca_skills.ros.messages import Fields, attempt, fill, interface, read
@@ -161,6 +161,8 @@ class GraphNode:
         def guarded() -> Reply:
             try:
                 return attempt(work)
+            except OSError as error:
+                raise system_fault(error) from None
             except Exception as error:
                 self.log.error(traceback.format_exc())
                 raise Halt("fault", f"{self.node.get_name()} failed: {error!r}") from error

@@ -36,16 +36,22 @@ class Display:
         self._arrow_shown = True
         self._width = 0.0
         self._holding: bool | None = None
-        self.listeners: dict[str, Callable[[int, bytes], None]] = {
+
+    def listeners(self) -> dict[str, Callable[[int, bytes], None]]:
+        """What to call with each message of a recorded topic.
+
+        Kept here, they would make a cycle, and each bag's images would outlive it by minutes.
+        """
+        listeners: dict[str, Callable[[int, bytes], None]] = {
             topics.TF.recorded: self.tree.add_moving,
             topics.FINGERS.recorded: self._fingers,
         }
-        """What to call with each message of a recorded topic."""
         for topic, feed in CAMERAS.items():
             looks = self._looks[topic]
-            self.listeners[feed.depth_png.recorded] = looks.add_depth
-            self.listeners[feed.jpeg.recorded] = looks.add_color
-            self.listeners[feed.info.recorded] = looks.add_info
+            listeners[feed.depth_png.recorded] = looks.add_depth
+            listeners[feed.jpeg.recorded] = looks.add_color
+            listeners[feed.info.recorded] = looks.add_info
+        return listeners
 
     def begin_at(self, ns: int) -> None:
         """The time of the bag's first message, which a late image can move back."""

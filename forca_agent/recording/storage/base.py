@@ -8,12 +8,14 @@ from forca_skills.topics import Topic
 
 CUSTOM_DATA = {"forca_format": "1"}
 LATCHED_DEPTH = 10
+FAILURES = (OSError, RuntimeError)
 
 
 class Storage(Protocol):
-    """It is made with a folder that does not exist yet, and raises OSError if it cannot write there."""
+    """It is made with a folder that does not exist yet. Both libraries fail with `FAILURES`."""
 
-    def write(self, topic: Topic, ns: int, data: bytes) -> None: ...
+    def write(self, topic: Topic, ns: int, data: bytes) -> None:
+        """If it fails, the next `flush` or `close` raises."""
 
     def flush(self) -> None:
         """Called twice a second, so that a kill loses less than one."""

@@ -4,6 +4,7 @@ The MCAP file comes from Foxglove's Rust writer: a Python one would take a third
 """
 
 import json
+import logging
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ import yaml
 from foxglove.mcap import MCAPWriteOptions
 
 from forca_agent.recording.storage.base import CUSTOM_DATA, LATCHED_DEPTH, type_hash
+from forca_agent.run_folder import write_whole
 from forca_skills import wire
 from forca_skills.topics import Topic
 
@@ -29,6 +31,9 @@ LATCHED = {
     "liveliness_lease_duration": _UNSET,
     "avoid_ros_namespace_conventions": False,
 }
+
+# On a full disk it would complain of every message. The next flush says it once.
+logging.getLogger("foxglove").addHandler(logging.NullHandler())
 
 
 @cache
@@ -88,7 +93,7 @@ class BuiltInStorage:
         text = yaml.dump(
             {"rosbag2_bagfile_information": metadata}, Dumper=yaml.CSafeDumper, sort_keys=False
         )
-        (self._folder / "metadata.yaml").write_text(text, encoding="utf-8")
+        write_whole(self._folder / "metadata.yaml", text)
 
     def _metadata(self, first_ns: int, last_ns: int) -> dict[str, Any]:
         span = {

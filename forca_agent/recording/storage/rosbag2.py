@@ -30,21 +30,28 @@ class Rosbag2Storage:
         )
         self._writer = rosbag2_py.SequentialWriter()
         self._created: set[str] = set()
+        self._failure: RuntimeError | None = None
         try:
             self._writer.open(options, rosbag2_py.ConverterOptions("cdr", "cdr"))
         except RuntimeError as error:
             raise OSError(str(error)) from None
 
     def write(self, topic: Topic, ns: int, data: bytes) -> None:
-        if topic.recorded not in self._created:
-            self._create(topic)
-        self._writer.write(topic.recorded, data, ns)
+        try:
+            if topic.recorded not in self._created:
+                self._create(topic)
+            self._writer.write(topic.recorded, data, ns)
+        except RuntimeError as error:
+            self._failure = error
 
     def flush(self) -> None:
         """rosbag2 has no flush. Its chunks are kept small instead, in `config/rosbag2/mcap.yaml`."""
+        if self._failure:
+            raise self._failure
 
     def close(self, first_ns: int, last_ns: int) -> None:
         self._writer.close()
+        self.flush()
 
     def _create(self, topic: Topic) -> None:
         latched = topic.delivery == "latched"
