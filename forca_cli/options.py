@@ -8,6 +8,7 @@ from pydantic import field_validator
 
 from forca_agent.assignment import Assignment, Budget, Feedback
 from forca_agent.library.store import default_folder
+from forca_agent.nodes.link import Part
 from forca_cli.files import (
     UNNAMED,
     Task,
@@ -34,6 +35,7 @@ class Setup(Strict):
     """None on a real cell."""
     assignment: Assignment
     fast: bool = False
+    part: Part = "all"
     out: Path = Path("runs")
     folder: Path | None = None
 
@@ -72,6 +74,7 @@ def prepare(
     fast: bool = False,
     watch: bool = False,
     out: Path = Path("runs"),
+    part: Part = "all",
 ) -> Setup:
     loaded = load_task(task, conditions, say)
     config = load_cell(cell or loaded.cell, loaded.tool)
@@ -83,6 +86,8 @@ def prepare(
     ):
         if used and config.real:
             raise BadInput(f"{option} is for the twin, and {cell} is a real cell.")
+        if used and part == "agent" and option != "--seed":
+            raise BadInput(f"{option} is for a twin on this host, and the cell is on another.")
     hidden = None if config.real else hide(loaded, seed).model_copy(update={"watch": watch})
     if hidden and (body := scene_class(hidden.scene).BODY) != config.body:
         raise BadInput(f"This task needs a cell with `body: {body}`, and {cell} has {config.body}.")
@@ -106,7 +111,9 @@ def prepare(
         raise BadInput(
             "--from-scratch needs a model to write the program: set OPENAI_API_KEY or OPENAI_BASE_URL."
         )
-    return Setup(cell=config, hidden=hidden, assignment=assignment, fast=fast, out=out.absolute())
+    return Setup(
+        cell=config, hidden=hidden, assignment=assignment, fast=fast, out=out.absolute(), part=part
+    )
 
 
 def standing_task(task: str | None, cell: str | None) -> str | None:

@@ -18,6 +18,8 @@ from forca_cli.twin.host import LockstepHost
 from forca_core.pose import Array
 
 PLOT_STRIDE = 10
+Order = tuple[Setup, int, Path]
+"""The arguments of `run_trial`."""
 
 
 @dataclass(frozen=True)
@@ -60,14 +62,16 @@ def run_trial(setup: Setup, seed: int, folder: Path) -> Trial:
     )
 
 
-def run_trials(setups: Iterable[Setup], seeds: range, folder: Path, jobs: int) -> Iterator[Trial]:
-    """In order, as they finish. Under `joblib.parallel_config`, another backend does the work."""
-    calls = (
-        joblib.delayed(run_trial)(
-            setup, seed, folder / setup.assignment.brief.name / f"seed-{seed}"
-        )
+def orders_for(setups: Iterable[Setup], seeds: range, folder: Path) -> list[Order]:
+    return [
+        (setup, seed, folder / setup.assignment.brief.name / f"seed-{seed}")
         for setup in setups
         for seed in seeds
-    )
+    ]
+
+
+def run_trials(setups: Iterable[Setup], seeds: range, folder: Path, jobs: int) -> Iterator[Trial]:
+    """In order, as they finish. Under `joblib.parallel_config`, another backend does the work."""
+    calls = (joblib.delayed(run_trial)(*order) for order in orders_for(setups, seeds, folder))
     trials: Iterator[Trial] = joblib.Parallel(n_jobs=jobs, return_as="generator")(calls)
     return trials

@@ -195,6 +195,7 @@ class Timeouts(Strict):
     thinking: Positive
     camera: Positive
     person: Positive
+    link: Positive
 
 
 class CellConfig(Strict):

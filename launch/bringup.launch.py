@@ -29,6 +29,7 @@ ARGUMENTS = {
     "seed": ("0", "of the twin's world"),
     "model": ("default", "needs OPENAI_API_KEY or OPENAI_BASE_URL"),
     "out": ("runs", "where run folders go"),
+    "part": ("all", "on two hosts: cell, or agent"),
 }
 
 
@@ -43,9 +44,10 @@ def start_nodes(context: LaunchContext) -> list[Action]:
         seed=int(given["seed"]),
         model=model,
         out=Path(given["out"]),
+        part=given["part"],
     )
     interfaces.activate()
-    domain = Domain(private=False)
+    domain = Domain.joinable(setup.part)
     context.extend_globals({"forca_domain": domain})  # It is held for as long as the launch lives.
     return [include(p) if p.driver else execute(p) for p in plan(setup, domain)]
 

@@ -101,3 +101,4 @@ timeouts:                 # seconds
   thinking: 10.0          # the same, anywhere else
   camera: 10.0            # without a new frame, the cell faults
   person: 1800.0          # without an answer to a question, the run stops
+  link: 1.0               # without a sign of an agent on another host, the rollout stops

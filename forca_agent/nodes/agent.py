@@ -1,6 +1,7 @@
 """The agent as an action, and as quick services."""
 
 import contextlib
+import gc
 import threading
 import time
 from functools import partial
@@ -8,6 +9,8 @@ from pathlib import Path
 
 from forca_agent.assignment import Assignment, Report
 from forca_agent.loop import carry_out
+from forca_agent.nodes.distant import DistantStage
+from forca_agent.nodes.link import Part
 from forca_agent.nodes.remote import RemoteStage
 from forca_agent.run_folder import new_run_folder
 from forca_core.errors import STOPPED_BY_PERSON, BadInput, Rejected, shutting_down
@@ -24,13 +27,19 @@ class AgentSettings(Settings):
     assignment: Assignment
     out: Path
     folder: Path | None
+    part: Part
 
 
 class AgentNode(GraphNode):
     def __init__(self, settings: AgentSettings) -> None:
         super().__init__("agent")
         self._settings = settings
-        self._stage = RemoteStage(self, settings.cell.timeouts, self._give_up_after_shutdown)
+        cell, meanwhile = settings.cell, self._give_up_after_shutdown
+        self._stage = (
+            DistantStage(self, cell, settings.assignment.brief.name, meanwhile)
+            if settings.part == "agent"
+            else RemoteStage(self, cell.timeouts, meanwhile)
+        )
         self._lock = threading.Lock()
         self._cancel: threading.Event | None = None
         """Of the run under way."""
@@ -97,9 +106,14 @@ class AgentNode(GraphNode):
         def tell_all(rollout: int, phase: str, text: str) -> None:
             report(rollout, phase, text)
             self._progress(rollout=rollout, phase=phase, text=text, run_dir=folder)
+            if phase == "write":
+                gc.collect()  # The evidence's figures are megabytes each, and full of cycles.
 
         said = "fault: The agent failed: see its log."
         try:
+            if isinstance(self._stage, DistantStage):
+                self._stage.greet(cancel)
+                self._stage.collect(folder)
             ending = carry_out(
                 assignment, self._settings.cell, self._stage, folder, cancel, tell_all
             )

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from functools import partial
 
 from forca_agent.jobs import Job, Outcome, Progress, View
 from forca_agent.person import Answer, Question
@@ -23,24 +24,36 @@ class RemoteStage:
         self._meanwhile = meanwhile
 
     def ask(self, question: Question, cancel: threading.Event) -> Answer:
-        reply = checked(self._await(self._ask.start(question.model_dump(exclude={"path"})), cancel))
+        start = partial(self._ask.start, question.model_dump(exclude={"path"}))
+        reply = checked(self._call(start, cancel))
         return Answer(yes=reply["accept"], comment=reply["comment"])
 
     def prepare(self, cancel: threading.Event | None = None) -> View:
-        reply = checked(self._await(self._prepare.start(), cancel or threading.Event()))
+        reply = checked(self._call(self._prepare.start, cancel or threading.Event()))
         return View(reply["jpeg"].tobytes(), reply["description"])
 
     def run(self, job: Job, progress: Progress, cancel: threading.Event) -> Outcome:
-        call = self._run.start(
-            {"job": job.model_dump_json()}, lambda fields: progress(*fields.values())
+        start = partial(
+            self._run.start,
+            {"job": job.model_dump_json()},
+            lambda fields: progress(*fields.values()),
         )
-        reply = self._await(call, cancel, job.time_limit)
+        reply = self._call(start, cancel, job.time_limit)
         return Outcome.model_validate_json(reply["outcome"] or checked(reply)["outcome"])
 
-    def _await(self, call: Call, cancel: threading.Event, extra: float = 0.0) -> Fields:
+    def _call(self, start: Callable[[], Call], cancel: threading.Event, extra: float = 0) -> Fields:
+        call = start()
+
         def meanwhile() -> None:
             if cancel.is_set():
                 call.cancel()
-            self._meanwhile()
+            self._keep_in_touch()
 
-        return call.wait(self._patience + extra, meanwhile)
+        try:
+            return call.wait(self._patience + extra, meanwhile)
+        finally:
+            if not call.done.is_set():
+                call.cancel()
+
+    def _keep_in_touch(self) -> None:
+        self._meanwhile()

@@ -85,7 +85,11 @@ def add(command: Command) -> None:
         metavar="N",
         help="seeds, from --seed on (default: 20)",
     )
-    bench.add_argument(
+    where = bench.add_mutually_exclusive_group()
+    where.add_argument(
+        "--cluster", metavar="ADDRESS", help="of a Dask scheduler, whose workers run the trials"
+    )
+    where.add_argument(
         "--jobs",
         type=whole_number(1, 1024),
         default=-1,
@@ -97,6 +101,21 @@ def add(command: Command) -> None:
 
     up = command("up", "start the node graph, until Ctrl-C", "cell", "out", "model", "watch")
     up.add_argument("--task", help=f"{TASK_HELP} (default on the twin: drawer)")
+    up.add_argument(
+        "--part",
+        choices=("all", "cell", "agent"),
+        default="all",
+        help="on two hosts: every node but the agent, or the agent alone",
+    )
+    for visiting in (run, execute):
+        visiting.add_argument(
+            "--remote",
+            dest="part",
+            action="store_const",
+            const="agent",
+            default="all",
+            help="use the cell that `forca up --part cell` runs, on another host",
+        )
 
     stand_in = command("stand-in", "run the twin's drivers alone, for a real cell to attach to")
     stand_in.add_argument("--cell", default="stand-in", metavar="FILE", help="default: stand-in")

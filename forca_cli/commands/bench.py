@@ -6,10 +6,11 @@ from itertools import groupby
 
 from forca_agent.run_folder import new_run_folder
 from forca_cli import tables
+from forca_cli.cluster import run_on_cluster
 from forca_cli.files import built_in_tasks
 from forca_cli.options import prepare
 from forca_cli.output import Printer, row, say
-from forca_cli.trials import run_trials
+from forca_cli.trials import orders_for, run_trials
 from forca_core.errors import BadInput
 
 
@@ -33,10 +34,15 @@ def main(args: Namespace) -> int:
     settings = " ".join([*(args.conditions or ()), *([] if args.force else ["--no-force"])])
     whose = args.program or "The library"
     heading = f"{whose} on the twin, seeds {seeds[0]} to {seeds[-1]}. {settings}".strip()
+    finished = (
+        run_on_cluster(args.cluster, orders_for(setups, seeds, folder))
+        if args.cluster
+        else run_trials(setups, seeds, folder, args.jobs)
+    )
     statuses, all_good = set(), True
     with (folder / "trials.jsonl").open("w") as rows, (folder / "tables.md").open("w") as page:
         print(heading, file=page)
-        for task, group in groupby(run_trials(setups, seeds, folder, args.jobs), lambda t: t.task):
+        for task, group in groupby(finished, lambda t: t.task):
             trials = []
             for trial in group:
                 trials.append(trial)

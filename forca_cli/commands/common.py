@@ -25,6 +25,7 @@ OPTIONS = (
     "fast",
     "watch",
     "out",
+    "part",
 )
 
 

@@ -15,9 +15,10 @@ def main(args: Namespace) -> int:
     args.task = standing_task(args.task, args.cell)
     setup = setup_from(args)
     interfaces.activate()
-    domain = Domain(private=False)
+    domain = Domain.joinable(setup.part)
     processes, subject = plan(setup, domain), args.task or args.cell
-    say(f"starting the graph for {subject} in ROS domain {domain.number}; Ctrl-C ends it")
+    what = "graph" if setup.part == "all" else setup.part
+    say(f"starting the {what} for {subject} in ROS domain {domain.number}; Ctrl-C ends it")
     return keep_up(processes)
 
 

@@ -33,7 +33,7 @@ NODES = (
     Node("skills", "forca_skills.nodes.skills:SkillsNode"),
     Node("gripper", "forca_skills.nodes.gripper:GripperNode", 5),
     Node("perception", "forca_skills.nodes.perception:PerceptionNode", 15),
-    Node("runner", "forca_agent.nodes.runner:RunnerNode", 2),
+    Node("runner", "forca_agent.nodes.runner:RunnerNode", 2, ("part", "task", "out")),
     Node("recorder", "forca_agent.nodes.recorder:RecorderNode", 10),
-    Node("agent", "forca_agent.nodes.agent:AgentNode", 15, ("assignment", "out", "folder")),
+    Node("agent", "forca_agent.nodes.agent:AgentNode", 15, ("assignment", "out", "folder", "part")),
 )

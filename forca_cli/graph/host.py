@@ -15,6 +15,7 @@ from typing import IO, Any
 
 from forca_agent.assignment import Ending, Report
 from forca_agent.jobs import Job, Outcome, Progress, Stage, View
+from forca_agent.nodes.link import Greeting
 from forca_agent.person import Answer, Question
 from forca_cli.graph import interfaces
 from forca_cli.graph.network import Domain, join
@@ -23,11 +24,12 @@ from forca_cli.graph.supervisor import Supervisor
 from forca_cli.options import Setup
 from forca_cli.output import say
 from forca_cli.twin.hidden import LOAD, SCORE
-from forca_core.errors import Halt, Rejected, cancelled
+from forca_core.errors import BadInput, Halt, Rejected, cancelled
 from forca_skills import topics
 
 START_SECONDS = 120.0
 TWIN_SECONDS = 20.0
+AGENT_STATUS = f"{topics.RUN_TASK.name}/_action/status"
 WARNING = re.compile(r"^\[WARN\] \S+ \[forca\.\w+\]: (.*)\n", re.MULTILINE)
 
 
@@ -40,7 +42,8 @@ def graph_host(
     A real cell's graph, or a `joinable` one, lies in ROS_DOMAIN_ID, where a person's tools look.
     """
     interfaces.activate(cancel)
-    domain = Domain(private=not (joinable or setup.cell.real))
+    joinable = joinable or setup.cell.real or setup.part == "agent"
+    domain = Domain.joinable(setup.part) if joinable else Domain(private=True)
     with contextlib.ExitStack() as stack:
         stack.callback(domain.release)
         processes = plan(setup, domain)
@@ -56,15 +59,24 @@ def graph_host(
 class GraphHost:
     def __init__(self, setup: Setup, supervisor: Supervisor, log: IO[bytes]) -> None:
         # These can only be imported once the messages are built.
+        from forca_agent.nodes.distant import DistantStage  # noqa: PLC0415
         from forca_agent.nodes.remote import RemoteStage  # noqa: PLC0415
         from forca_skills.ros.node import GraphNode  # noqa: PLC0415
 
         self.supervisor, self._log = supervisor, log
         self.node = GraphNode("command")
-        self._remote = RemoteStage(self.node, setup.cell.timeouts, self._raise_if_down)
         self._load, self._score = self.node.service(LOAD), self.node.service(SCORE)
-        self._real = setup.cell.real
+        self._real, self._seed = setup.cell.real, setup.seed
         self._agent = self.node.action(topics.RUN_TASK)
+        self._distant = (
+            DistantStage(self.node, setup.cell, setup.assignment.brief.name, self._raise_if_down)
+            if setup.part == "agent"
+            else None
+        )
+        self._remote = self._distant or RemoteStage(
+            self.node, setup.cell.timeouts, self._raise_if_down
+        )
+        self._greeting: Greeting | None = None
 
     def await_graph(self, cancel: threading.Event) -> None:
         """Meanwhile it passes on the nodes' warnings: a real robot may be waiting for its Play."""
@@ -85,7 +97,14 @@ class GraphHost:
                 )
 
         twin = [] if self._real else [self._load, self._score]
+        if self._distant:
+            self._greeting = self._distant.greet(cancel)
         self.node.await_peers([*self._remote.peers, *twin, self._agent], meanwhile)
+        # Both would take up our goal.
+        if self._distant and self.node.node.count_publishers(AGENT_STATUS) > 1:
+            raise BadInput(
+                "Another agent is on the cell's graph. Stop it, or send your goal to it."
+            )
 
     def stage(self, seed: int) -> Stage:
         if not self._real:
@@ -103,6 +122,8 @@ class GraphHost:
         return outcome.model_copy(update=self._blame())
 
     def run_agent(self, report: Report, cancel: threading.Event) -> Ending:
+        if self._distant:  # Its twin was started with a seed of its own.
+            self.stage(self._seed)
         # `report` calls the twin, which the executor's own thread could not wait for.
         feedback: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
         call = self._agent.start(None, feedback.put)
@@ -120,6 +141,8 @@ class GraphHost:
     def truth(self, bag: Path) -> dict[str, Any] | None:
         if self._real or self.supervisor.died:
             return None
+        if self._greeting:
+            bag = self._greeting.place(bag.resolve())
         try:
             truth: dict[str, Any] = json.loads(
                 self._score.start({"bag": bag}).result(TWIN_SECONDS)["truth_json"]

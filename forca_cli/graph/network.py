@@ -1,10 +1,14 @@
-"""Keeps a graph on this machine, and apart from every other graph on it."""
+"""Keeps a graph apart from every other, and on this machine unless its cell says `open`."""
 
 import os
 import random
 import socket
 from collections.abc import MutableMapping
+from pathlib import Path
+from typing import Self
 
+from forca_agent.nodes.link import Part
+from forca_cli.graph.shared_memory import sweep
 from forca_core.config import CellConfig
 from forca_core.errors import BadInput
 from forca_skills import topics
@@ -14,6 +18,7 @@ from forca_skills.share import share
 PRIVATE_DOMAINS = range(40, 101)
 """Above 101, DDS's ports fall among the kernel's ephemeral ones."""
 GRIPPER_PORTS = 21_000
+PROFILE = "FASTRTPS_DEFAULT_PROFILES_FILE"
 OVERRIDING = (
     "ROS_LOCALHOST_ONLY",
     "ROS_STATIC_PEERS",
@@ -40,12 +45,18 @@ class Domain:
             except OSError:
                 continue
             self.number, self.gripper_port = number, GRIPPER_PORTS + number
+            sweep()
             return
         self.release()
         taken = "every private DDS domain" if private else f"DDS domain {wanted}"
         raise BadInput(
             f"Another {holder} already uses {taken}. Stop it, or set another ROS_DOMAIN_ID."
         )
+
+    @classmethod
+    def joinable(cls, part: Part) -> Self:
+        """One machine may run both parts of a graph."""
+        return cls(private=False, holder="agent" if part == "agent" else "forca")
 
     def release(self) -> None:
         self._lock.close()
@@ -58,12 +69,16 @@ def join(
     environment["ROS_DOMAIN_ID"] = str(domain.number)
     rules = (f"{usual}:={own}" for usual, own in topics.remappings(cell).items())
     environment[REMAPPINGS_VARIABLE] = " ".join(rules)
+    profile = share() / "config" / "dds" / f"{cell.network}{'-images' * images}.xml"
     if cell.network != "loopback":
+        # A lab that has set up its own network keeps that.
+        given = environment.get(PROFILE) or environment.get("FASTDDS_DEFAULT_PROFILES_FILE")
+        if not given or Path(given).parent == profile.parent:
+            environment[PROFILE] = str(profile)
         return
-    profile = share() / "config" / "dds" / ("loopback-images.xml" if images else "loopback.xml")
     # ROS's own LOCALHOST range still binds 0.0.0.0, and only Fast DDS reads the profile.
     environment["RMW_IMPLEMENTATION"] = "rmw_fastrtps_cpp"
-    environment["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(profile)
+    environment[PROFILE] = str(profile)
     environment["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "SYSTEM_DEFAULT"
     for name in OVERRIDING:
         environment.pop(name, None)

@@ -33,8 +33,11 @@ def plan(setup: Setup, domain: Domain) -> list[Process]:
     """Only the twin learns the seed and the conditions, and only the agent the model's key."""
     cell = setup.cell
     nodes = [node for node in NODES if not (cell.real and node in STAND_INS)]
-    started = [_launching(driver, cell, domain) for driver in drivers(cell)]
-    return started + _processes(nodes, cell, dict(setup), domain)
+    if setup.part != "all":
+        nodes = [node for node in nodes if (node.name == "agent") == (setup.part == "agent")]
+    started = [_launching(d, cell, domain) for d in drivers(cell) if setup.part != "agent"]
+    known = dict(setup) | {"task": setup.assignment.brief.name}
+    return started + _processes(nodes, cell, known, domain)
 
 
 def plan_stand_ins(cell: CellConfig, hidden: Hidden, domain: Domain) -> list[Process]:
