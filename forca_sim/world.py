@@ -7,6 +7,7 @@ import mujoco
 import numpy as np
 
 from forca_core.config import PERIOD, CellConfig
+from forca_core.errors import BadInput
 from forca_sim import robot
 from forca_sim.air import vehicle
 from forca_sim.own_scene import OwnScene
@@ -47,9 +48,12 @@ class World:
         contacts = self.scene.contacts() + [
             tip._replace(second=name) for tip in tips for name in surfaces
         ]
-        spec = mujoco.MjSpec.from_string(self._mjcf(contacts))
-        self.scene.extend(spec)
-        self.model: Any = spec.compile()
+        try:
+            spec = mujoco.MjSpec.from_string(self._mjcf(contacts))
+            self.scene.extend(spec)
+            self.model: Any = spec.compile()
+        except ValueError as error:
+            raise BadInput(f"The twin cannot be built from this cell and task. {error}") from None
         self._set_stiffness(contacts)
 
     def rng(self, stream: str, *more: int) -> np.random.Generator:
