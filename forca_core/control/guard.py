@@ -138,15 +138,9 @@ class Guard:
     def along_the_edge(self, position: Vec, linear: Vec) -> Vec:
         """`linear`, without the parts that would leave the workspace."""
         space = self._config.workspace
+        axes = zip(linear, position, space.low, space.high, strict=True)
         return vec.vec(
-            [
-                vec.clip(
-                    speed, -math.inf if at > low + EDGE else 0, math.inf if at < high - EDGE else 0
-                )
-                for speed, at, low, high in zip(
-                    linear, position, space.low, space.high, strict=True
-                )
-            ]
+            [v * (at < high - EDGE if v > 0 else at > low + EDGE) for v, at, low, high in axes]
         )
 
     def _eased(self, linear: Vec, angular: Vec) -> float:
