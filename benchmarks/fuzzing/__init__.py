@@ -1,0 +1,1 @@
+"""The inputs and targets of `benchmarks.fuzz`."""
