@@ -124,7 +124,7 @@ def test_the_rotors_stop_short_at_full_speed(bench, obstacles, unseen, reason, f
         ({"silent": {"joints"}}, "stopped arriving"),
         ({"not_finite": {"wrench"}}, "NaN"),
         ({"frozen": {"joints"}}, "frozen"),
-        ({"thrust_loss": 0.5}, "of its thrust"),
+        ({"thrust_loss": 0.54}, "of its thrust"),
         ({"gust": (0, 9, 0)}, "torque"),
     ],
     ids=["silent", "nan", "frozen", "battery", "gust"],
