@@ -1,5 +1,6 @@
 """A flying robot's map of a room. Space counts as free only once a camera has seen through it."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -24,6 +25,7 @@ RANGE = 3.5
 VOXELS = ((0.0, 0.9, 0.012), (0.9, 1.6, 0.025), (1.6, RANGE + 0.3, 0.05))
 """From and to what distance points are kept how far apart."""
 HAZE = 0.03
+SHADOW_PIXELS, SHADOW_STEP_MM = 60, 50
 BLOCK = 8
 """Pixels. A block sees as far as its nearest, so that thin things are not looked past."""
 
@@ -52,7 +54,7 @@ class Airspace(Surroundings):
     def add(self, seen: Observation) -> None:
         eye = seen.camera.position.astype(np.float32)
         known, new = self.obstacles, seen.obstacles
-        behind = depth_behind(known[:, :3], seen)[0]
+        behind = depth_behind(known[:, :3], _without_shadows(seen))[0]
         known = known[~(behind < -SEEN_THROUGH - _error(known, eye))]
         new = new[new[:, 2] > TABLE_HEIGHT + _error(new, eye)]
         distance = np.linalg.norm(new[:, :3] - eye, axis=1)
@@ -104,6 +106,25 @@ class Airspace(Surroundings):
         through = np.zeros_like(self._free)
         through[unknown[shown][depth[shown] < limit - self.cell / 4]] = True
         return through
+
+
+def _without_shadows(seen: Observation) -> Observation:
+    """A stereo camera has no depth beside an edge, but all that it misses lies behind that edge.
+
+    Otherwise a strip of a door that has been opened would stay in front of each thing inside.
+    """
+    depth = seen.frame.depth_mm.copy()
+    flat = depth.reshape(-1)
+    missing = flat == 0
+    ends = np.flatnonzero(missing[1:] != missing[:-1])[int(missing[0]) :]
+    before, after = ends[: len(ends) // 2 * 2].reshape(-1, 2).T + np.array([[0], [1]])
+    shadows = (after - before <= SHADOW_PIXELS) & (
+        before // depth.shape[1] == after // depth.shape[1]
+    )
+    shadows &= np.abs(flat[before].astype(int) - flat[after]) > SHADOW_STEP_MM
+    for left, right in zip(before[shadows].tolist(), after[shadows].tolist(), strict=True):
+        flat[left + 1 : right] = min(flat[left], flat[right])
+    return replace(seen, frame=replace(seen.frame, depth_mm=depth))
 
 
 def _error(rows: Array, eye: Array) -> Array:
