@@ -80,7 +80,7 @@ class Room(Scene):
         return bool(self.data.body(name).xmat[8] > 0.95)
 
     def undisturbed(self, name: str, within: float = 0.05) -> bool:
-        return math.dist(self.data.body(name).xpos, self._loose[name][0][:3]) < within
+        return math.dist(self.data.body(name).xpos, self._started[name]) < within
 
     def ground(self) -> str:
         x, y, paint = self.PLAN
@@ -111,6 +111,7 @@ class Room(Scene):
         self.model, self.data = model, data
         for name in self._loose:
             data.joint(name).qpos[:2] += self.put_back(name) * rng.uniform(-1, 1, 2)
+        self._started = {name: data.joint(name).qpos[:3].copy() for name in self._loose}
         yaw = rng.uniform(0, math.tau)
         ahead = np.array([math.cos(yaw), math.sin(yaw), 0.0])
         base = rng.uniform((-0.25, -0.08, 1.25), (0.25, 0.08, 1.5))
