@@ -160,18 +160,15 @@ class Motion:
             for each in (around, self._surroundings.obstacles[:, :3])
         )
         # Where two cameras saw one surface, only the look that placed the thing places it rightly beside it.
-        unseen = np.isinf(KDTree(around).query(known, distance_upper_bound=SAME_SURFACE)[0])
+        # A robot that roams has also seen it from afar, and from a place that it knew less well.
+        clearance = self._clearance()
+        slack = clearance.space.slack
+        same = SAME_SURFACE + 3 * slack
+        unseen = np.isinf(KDTree(around).query(known, distance_upper_bound=same)[0])
         others = np.vstack([around, known[unseen]])
+        others = others[~inside(others, box._replace(size=np.add(box.size, (slack, slack, 0))))]
         approach, joints = np.array(vec.unit(query.approach)), self._body.sense().joints
-        found = propose(
-            points,
-            box,
-            others[~inside(others, box)],
-            approach,
-            self._config,
-            joints,
-            self._clearance(),
-        )
+        found = propose(points, box, others, approach, self._config, joints, clearance)
         return {
             "grasps": [
                 p._asdict() | {"frame": (p.frame[0], vec.to_quaternion(p.frame[1]))} for p in found

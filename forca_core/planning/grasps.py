@@ -100,7 +100,8 @@ def _pinches(
     closings = np.outer(np.cos(angles), first) + np.outer(np.sin(angles), np.cross(approach, first))
     sideways = np.cross(approach, closings)
     along = (cloud - box.centre) @ approach
-    near, far = np.percentile(along, (2, 98))
+    met = _in_line(cloud - box.centre, approach, pad) if slack else slice(None)
+    near, far = np.percentile(along[met], (2, 98))
     hollow = 2 * slack * (1 - abs(approach[2]))
     long = box.axes[0] * box.size[0]
     for shift in (0.0, -0.25, 0.25) if box.size[0] > 0.08 else (0.0,):
@@ -139,6 +140,14 @@ def _pinches(
                         float(widths[k]),
                         float(qualities[k]),
                     )
+
+
+def _in_line(offsets: Array, approach: Array, pad: float) -> Array:
+    """Which points lie at the height of the fingers' way in. A slanting one passes under the top."""
+    upwards = np.array([0.0, 0.0, 1.0]) - approach[2] * approach
+    aside = np.abs(offsets @ upwards)
+    met: Array = aside <= aside.min() + pad * np.linalg.norm(upwards) + 1e-6
+    return met
 
 
 def _finger_room(local: Array, inner: float, config: CellConfig) -> float:
