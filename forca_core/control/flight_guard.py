@@ -20,6 +20,7 @@ from forca_core.vec import ZERO, Rot, Vec
 
 OVERSPEED = 1.6
 STRAINED_SECONDS = 0.1
+SLOW = 0.1
 REACTION = 0.05
 REFRESH = 0.004
 HORIZON = 0.3
@@ -58,8 +59,12 @@ class FlightGuard(Guard):
             raise Halt("fault", f"The robot moves at {speed:.2f} m/s, faster than it was told to.")
         self._strained = self._strained + PERIOD if state.thrust > flight.thrust else 0.0
         if self._strained > STRAINED_SECONDS:
-            what = f"A rotor passed {flight.thrust:.0%} of its thrust, so the load is too great"
-            raise Overload(what, state)
+            what = (
+                f"A rotor passed {flight.thrust:.0%} of its thrust, through too great a load "
+                "or a weak battery"
+            )
+            # A sudden stop from speed would need yet more thrust.
+            raise Overload(what, state) if speed < SLOW else Halt("stopped", f"{what}.")
 
     def trim(self, wish: Twist, drive: Drive, exemption: Exemption | None) -> tuple[Vec, Vec]:
         assert isinstance(drive, Flyer)

@@ -24,6 +24,8 @@ PACE_BLEND = 0.2
 FASTEST = 1.2
 SAME_POSTURE = 0.002
 
+SACRIFICES = [(1.0, 1.0), (0.7, 1.0), (0.4, 1.0), *((0.2, 1 - k / 100) for k in range(40))]
+
 Wrench = tuple[float, ...]
 
 
@@ -44,16 +46,17 @@ class Rotors:
         )
 
     def allocate(self, force: Vec, torque: Vec, centre: Vec, most: float) -> tuple[Wrench, float]:
-        """The wrench about the base that they can give, and the throttle. Attitude comes first."""
-        share = 1.0
-        while True:
-            given = vec.scale(force, share)
+        """The wrench about the base that they can give, and the throttle.
+
+        Sideways force is given up first, then lift. Attitude is kept for longest.
+        """
+        x, y, z = force
+        for sideways, lift in SACRIFICES:
+            given = (sideways * x, sideways * y, lift * z)
             turning = vec.add(torque, vec.cross(centre, given))
             if (thrust := self.busiest(given, turning)) <= most:
-                return (*given, *turning), 1.0 if share < 1 else thrust / most
-            if share < 0.6:
-                return tuple(value * most / thrust for value in (*given, *turning)), 1.0
-            share -= 0.01
+                return (*given, *turning), thrust / most if sideways == 1 else 1.0
+        return tuple(value * most / thrust for value in (*given, *turning)), 1.0
 
 
 class Autopilot:

@@ -47,7 +47,6 @@ class Knock(Scene):
         self._stiffness = rng.uniform(4.5e3, 6e3)
         self._origin = np.array([rng.uniform(0.56, 0.62), rng.uniform(-0.16, -0.12)])
         self._yaw = math.radians(rng.uniform(-8, 8))
-        self._across = np.array([math.cos(self._yaw), math.sin(self._yaw)])
         self._along = np.array([-math.sin(self._yaw), math.cos(self._yaw)])
 
     def bodies(self) -> str:
