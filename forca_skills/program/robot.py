@@ -99,7 +99,11 @@ class Robot:
 
     @property
     def thrust(self) -> float:
-        """The share of its thrust that the busiest rotor gives. It grows in step with the load."""
+        """The share of its thrust that the busiest rotor gives.
+
+        It grows in step with a load once that outweighs the battery's balance: with the tool
+        pointing down, from about 0.4 kg. It is higher while speeding up or braking.
+        """
         return float(felt(self._link.ask("sense"), "thrust"))
 
     def observe(self, camera: str | None = None) -> Scene:
