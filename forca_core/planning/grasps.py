@@ -26,6 +26,8 @@ GAPS = (0.012, 0.008, 0.005)
 AMPLE = 0.008
 MIN_QUALITY = 0.3
 MOST = 6
+SAMPLE, DENSE_SAMPLE = 500, 8000
+"""Points. A room's things are larger than a table's, and a handle is a small part of one."""
 
 
 class Proposal(NamedTuple):
@@ -51,9 +53,8 @@ def propose(
     present = clearance.chain.frames(joints)[-1][1]
     ranked, slack = [], clearance.space.slack
     gaps = [*(gap + slack for gap in GAPS), *GAPS] if slack else GAPS
-    for position, axes, width, quality in _pinches(
-        completed(points, box), box, approach, config, slack
-    ):
+    cloud = completed(points, box, DENSE_SAMPLE if slack else SAMPLE)
+    for position, axes, width, quality in _pinches(cloud, box, approach, config, slack):
         local = (others - position) @ axes.T
         fits = [(min(gap, _finger_room(local, width / 2 + gap, config)), gap) for gap in gaps]
         free, gap = max((fit for fit in fits if width + 2 * fit[1] <= STROKE), default=(0.0, 0.0))
@@ -75,9 +76,9 @@ def propose(
     return found
 
 
-def completed(points: Array, box: Box) -> Array:
+def completed(points: Array, box: Box, sample: int = SAMPLE) -> Array:
     """A camera sees one side. The rest is taken to go straight down to what the thing stands on."""
-    points = points[:: 1 + len(points) // 500]
+    points = points[:: 1 + len(points) // sample]
     bottom = box.centre[2] - box.size[2] / 2
     return np.vstack(
         [points + np.outer(bottom - points[:, 2], (0, 0, share)) for share in (0, 0.33, 0.67, 1)]

@@ -22,6 +22,8 @@ DARK = 30.0
 """Added to a pixel's brightness, so that noise in dark pixels is not taken for colour."""
 RING = 6
 SAMPLE = 1200
+KEPT, KEPT_OF_LARGE, LARGE = 2000, 8000, 0.2
+"""Points. A large thing is grasped by a small part, such as its handle."""
 MOSTLY = 0.7
 NEAR_PIXELS = 4
 DENSE = 4000
@@ -113,7 +115,9 @@ class Things:
             rows, columns = (slice(max(0, s.start - RING), s.stop + RING, step) for s in found)
             mask = labels[rows, columns] == number
             points = self.points[rows, columns][mask]
-            yield self._segment(mask, (rows, columns), number), points[:: 1 + len(points) // 2000]
+            segment = self._segment(mask, (rows, columns), number)
+            kept = KEPT_OF_LARGE if segment["size"][0] > LARGE else KEPT
+            yield segment, points[:: 1 + len(points) // kept]
 
     def _segment(self, mask: Array, window: Window, number: int) -> Segment:
         box, (rows, columns) = self.box(mask, window), np.nonzero(mask)
