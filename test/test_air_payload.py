@@ -119,14 +119,17 @@ def test_only_strong_rotors_lift_a_basket_with_two_bottles(bench, monkeypatch, c
 
         def run(robot):
             things = [t for t in robot.observe().things if is_coloured(t.color, BLUE)]
+            along = robot.base.rotation[:, 0]
             held = pick(robot, max(things, key=lambda t: t.size.prod()), force=40, lift=0.03)
-            return {"mass": held.mass, "thrust": thrust(robot)}
+            askew = robot.pose.rotation[:, 0] @ along
+            return {"mass": held.mass, "thrust": thrust(robot), "askew": askew}
     """)
-    assert not cell.truth["crashed"]
+    assert not cell.truth["crashed"] and cell.truth["trips"] == 0
     if capacity == 1:
         assert "A rotor passed 90%" in outcome.reason
     else:
         assert outcome.status == "completed", outcome.reason
         assert outcome.result["mass"] == pytest.approx(1.4, abs=0.08)
+        assert abs(outcome.result["askew"]) < 0.05
         assert 0.7 < outcome.result["thrust"] < 0.85
         assert all(map(cell.cell.twin.world.scene.upright, BOTTLES))

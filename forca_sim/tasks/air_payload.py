@@ -83,8 +83,8 @@ class AirPayload(Room):
             return
         self._next_glance, tip = time + GLANCE, self.data.site("tip").xpos
         if abs(tip[0]) > PAST_THE_MIDDLE and (half := np.sign(tip[0])) != self._half:
-            self._half = half
-            self.trips += any(
+            crossed, self._half = bool(self._half), half
+            self.trips += crossed and any(
                 np.linalg.norm(self.middle(name) - tip) < CARRIED_WITHIN for name in THINGS
             )
 
