@@ -14,6 +14,7 @@ from test_agent import converse
 
 from forca_agent.model.conversation import Message
 from forca_agent.model.transcript import Transcript
+from forca_agent.recording.bag_files import read_messages
 from forca_agent.recording.reader import read_bag
 from forca_agent.recording.writer import BagWriter
 from forca_agent.run_folder import write_whole
@@ -24,7 +25,7 @@ from forca_cli.main import main
 from forca_cli.options import prepare
 from forca_core import vec
 from forca_core.errors import Halt
-from forca_skills import images
+from forca_skills import images, wire
 
 PRESSING = "def run(robot):\n    for tick in robot.servo(): tick.command(press=(0, 0, -6))"
 
@@ -63,6 +64,17 @@ def test_a_bag_that_cannot_begin_is_a_fault_before_anything_moves(tmp_path):
     with files_of_at_most(20), pytest.raises(Halt, match="cannot be written") as raised:
         BagWriter(tmp_path / "bag", "", 0, config)
     assert raised.value.status == "fault"
+
+
+def test_a_bag_reads_while_it_grows(tmp_path):
+    bag, read = BagWriter(tmp_path / "bag", "the program", 0, prepare("surface").cell), []
+
+    def grow(_, data):
+        read.append(data)
+        bag.close()
+
+    flaws = read_messages(tmp_path / "bag", lambda channel: grow)
+    assert (read, flaws) == ([wire.text("the program")], ["rollout.mcap is cut off."])
 
 
 def test_a_failed_write_keeps_the_old_file_and_names_it(tmp_path):

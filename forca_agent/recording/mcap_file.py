@@ -58,7 +58,8 @@ class _Reader:
     def blocks(self, file: BinaryIO) -> Iterator[bytes]:
         """Runs of schemas, channels and messages."""
         size, at = os.fstat(file.fileno()).st_size, file.seek(len(MAGIC))
-        while len(head := file.read(_RECORD.size)) == _RECORD.size:
+        # Up to the size that it had: a recorder may still be writing.
+        while at + _RECORD.size <= size and len(head := file.read(_RECORD.size)) == _RECORD.size:
             opcode, length = _RECORD.unpack(head)
             if opcode == Opcode.FOOTER:
                 return
