@@ -115,12 +115,15 @@ def test_a_door_holds_against_its_magnet_and_its_hinge(twins, pull, opens):
     assert (twin.data.joint("left_door").qpos[0] > 0.1) == opens
 
 
-@pytest.mark.parametrize(("catch", "ended"), [(10, "angle"), (40, "blocked")])
-def test_a_hovering_robot_pulls_a_door_round_its_hinge(bench, monkeypatch, catch, ended):
+@pytest.mark.parametrize(
+    ("catch", "stop", "ended"), [(10, 2.0, "angle"), (5, 0.3, "end_stop"), (40, 2.0, "blocked")]
+)
+def test_a_hovering_robot_pulls_a_door_round_its_hinge(bench, monkeypatch, catch, stop, ended):
     start = AirCabinet.start
 
     def before_the_handle(scene, model, data, rng):
         start(scene, model, data, rng)
+        model.joint("left_door").range[1] = stop
         mujoco.mj_kinematics(model, data)
         door = data.body("left_door")
         inwards, left, _ = door.xmat.reshape(3, 3).T
@@ -138,4 +141,4 @@ def test_a_hovering_robot_pulls_a_door_round_its_hinge(bench, monkeypatch, catch
         hinge = cell.cell.twin.data.joint("left_door").xanchor
         assert math.dist(outcome.result["hinge"][:2], hinge[:2]) < 0.06
     else:
-        assert cell.truth["left_door"] < 0.01
+        assert cell.truth["left_door"] == pytest.approx(stop * (ended == "end_stop"), abs=0.01)

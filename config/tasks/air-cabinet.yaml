@@ -4,7 +4,7 @@ instruction: >-
   their outer edges, and are held shut by magnets. Each has an upright, round, yellow bar for a
   handle. Open both doors, and carry the red bottle from inside to the green basket, which hangs
   from a bracket across the hall and can swing. At the end, each door stands open by at least 90
-  degrees, the bottle rests in the basket, and the robot touches neither those two nor the doors.
+  degrees, the bottle rests in the basket, and the robot touches no door, bottle or basket.
 time_limit: 300
 tool: gripper
 cell: air
