@@ -22,6 +22,12 @@ FOUND = {
         "for tick in robot.servo(20): tick.command((0, 0, -0.004), angular=(0.2, 1, 0))",
         33,
     ),
+    "a hard, slanted press at full speed": (
+        None,
+        "robot.probe((0, 0, -1), 0.06, 3, 0.02); robot.move_by((0, 0, -1e-4), max_force=9)\n"
+        "for tick in robot.servo(20): tick.command((1, 0.4, 0), (-0.9, 0.9, -1.2), (-3.5, 1.3, -28))",
+        31.5,
+    ),
     "turning at a wall": (
         SMALL,
         "robot.move_to((0.52, 0.1, 0.16))\n"

@@ -27,6 +27,9 @@ SPEED_SHARE = 0.98
 """Of a speed limit that is commanded, since the arm overshoots a little as it catches up."""
 EDGE = 0.001
 """The command stays this far inside the workspace: a turning or loaded tip strays from it."""
+PRESSING_SPEED = 0.135
+SLOW_PRESSING = 0.75
+"""The share of the force limit at which that speed has run out: the arm's lag adds the rest."""
 LOADED_TURN = 0.2
 """The share of the angular speed that is left at the force limit."""
 
@@ -112,7 +115,7 @@ class Guard:
             share = min(share, SPEED_SHARE / max(SPEED_SHARE, excess), self._eased(linear, angular))
             linear, angular = vec.scale(linear, share), vec.scale(angular, share)
         if regulated != ZERO:
-            linear = vec.add_scaled(linear, regulated, self._eased(regulated, ZERO))
+            linear = vec.add_scaled(linear, regulated, self._tempered(regulated))
             linear = vec.capped(linear, SPEED_SHARE * limits.speed)
         space = self._config.workspace
         braking = HARD_BRAKING if exemption else BRAKING
@@ -142,6 +145,16 @@ class Guard:
         return vec.vec(
             [v * (at < high - EDGE if v > 0 else at > low + EDGE) for v, at, low, high in axes]
         )
+
+    def _tempered(self, regulated: Vec) -> float:
+        """The share of a force loop's velocity that the room left to the limit can take.
+
+        A loop that rushes to a high target would otherwise be stopped far past the limit.
+        """
+        limits, force = self._config.limits, vec.norm(self._force)
+        room = 1 - force / (SLOW_PRESSING * limits.force)
+        inwards = max(limits.approach_speed, PRESSING_SPEED * room)
+        return 1 / max(1.0, vec.dot(regulated, self._force) / (force * inwards + 1e-12))
 
     def _eased(self, linear: Vec, angular: Vec) -> float:
         """The share of this velocity from which a stop at the force limit adds little to the load.
