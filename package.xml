@@ -24,6 +24,7 @@
   <exec_depend>lifecycle_msgs</exec_depend>
   <exec_depend>moveit_msgs</exec_depend>
   <exec_depend>moveit_planners_ompl</exec_depend>
+  <exec_depend>nav_msgs</exec_depend>
   <exec_depend>python_qt_binding</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rmw_fastrtps_cpp</exec_depend>

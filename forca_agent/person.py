@@ -10,7 +10,7 @@ from pydantic import Field
 
 from forca_agent.tuning import tunables
 from forca_core import vec
-from forca_core.config import CellConfig, Strict
+from forca_core.config import BodyName, CellConfig, Strict
 from forca_core.errors import Halt
 from forca_core.vec import Vec
 
@@ -46,11 +46,19 @@ class PlannedMove(NamedTuple):
     how: str = ""
 
 
-RESET = Question(
-    kind="reset",
-    text="Put the scene back, with the tool clear of everything and the fingers empty, and step "
-    "away. Is it ready? A program that you have approved may then start at once.",
-)
+RESETS: dict[BodyName, str] = {
+    "arm": "Put the scene back, with the tool clear of everything and the fingers empty, and step "
+    "away.",
+    "aerial": "Put the scene back, and hover the robot with its fingers empty. A column of radius "
+    "{flight.free_at_start:g} m round its base must be clear from floor to ceiling: it flies there "
+    "without looking. Leave the geofence.",
+}
+
+
+def reset(config: CellConfig) -> Question:
+    how = RESETS[config.body].format(flight=config.flight)
+    text = f"{how} Is it ready? A program that you have approved may then start at once."
+    return Question(kind="reset", text=text)
 
 
 def unanswered(seconds: float) -> Halt:

@@ -33,7 +33,7 @@ class Supervision:
     def await_reset(self, cancel: threading.Event) -> None:
         if self._scene_is_set:
             return
-        if not self.ask(person.RESET, cancel).yes:
+        if not self.ask(person.reset(self._config), cancel).yes:
             raise Halt("stopped", STOPPED_BY_PERSON)
         self._scene_is_set, self._said_yes = True, time.monotonic()
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from forca_cli.documents import Complaint, lookup
 from forca_core import vec
-from forca_core.config import CellConfig, MountedCamera
+from forca_core.config import BodyName, CellConfig, Flight, MountedCamera
 from forca_core.vec import Quat, Rot, Vec
 
 METRES, SPEED = "metres, not millimetres", "m/s, not mm/s"
@@ -23,8 +23,6 @@ LARGEST = {
     "diagnostics.speed": (3.0, SPEED),
     "strike.speed": (10.0, SPEED),
     "strike.travel": (2.0, METRES),
-    "workspace.low": (3.0, METRES),
-    "workspace.high": (3.0, METRES),
     "sensor.position": (0.3, METRES),
     "camera.position": (5.0, METRES),
     "camera.calibration_error": (0.09, METRES),
@@ -32,9 +30,27 @@ LARGEST = {
     "wrist_camera.housing": (0.5, METRES),
     "wrist_camera.calibration_error": (0.09, METRES),
 }
+GRAMS = "kilograms, not grams"
+LARGEST_OF_A_BODY: dict[BodyName, dict[str, tuple[float, str]]] = {
+    "arm": dict.fromkeys(("workspace.low", "workspace.high"), (3.0, METRES)),
+    "aerial": {
+        **dict.fromkeys(("workspace.low", "workspace.high"), (30.0, METRES)),
+        "flight.mass": (50.0, GRAMS),
+        "flight.link_masses": (10.0, GRAMS),
+        "flight.inertia": (20.0, "kg·m²"),
+        "flight.centre_of_mass": (0.9, METRES),
+        "flight.rotor_circle": (2.0, METRES),
+        "flight.rotor_radius": (1.0, METRES),
+        "flight.shoulder": (1.0, METRES),
+        "flight.links": (2.0, METRES),
+        "flight.link_radius": (0.3, METRES),
+        "flight.clearance": (2.0, METRES),
+        "flight.free_at_start": (30.0, METRES),
+    },
+}
 LARGEST_OF_A_TOOL = {
     "length": (1.0, METRES),
-    "mass": (20.0, "kilograms, not grams"),
+    "mass": (20.0, GRAMS),
     "centre_of_mass": (0.9, METRES),
     "fingers": (1.0, METRES),
     "spheres": (1.0, METRES),
@@ -58,6 +74,8 @@ def implausible(cell: CellConfig, named: set[str]) -> Iterator[Complaint]:
         return
     yield from _orientations(cell, named)
     yield from _wiring(cell)
+    if cell.flight:
+        yield from _airworthiness(cell, cell.flight)
 
 
 def is_loopback(address: str) -> bool:
@@ -68,7 +86,8 @@ def is_loopback(address: str) -> bool:
 
 
 def _units(cell: CellConfig) -> Iterator[Complaint]:
-    bounds = LARGEST | (LONGEST_ON_HARDWARE if cell.real and not cell.paced else {})
+    bounds = LARGEST | LARGEST_OF_A_BODY[cell.body]
+    bounds |= LONGEST_ON_HARDWARE if cell.real and not cell.paced else {}
     for tool, (name, bound) in itertools.product(cell.tools, LARGEST_OF_A_TOOL.items()):
         bounds[f"tools.{tool}.{name}"] = bound
     fields = cell.model_dump()
@@ -107,7 +126,8 @@ def _lengths(cell: CellConfig) -> Iterator[Complaint]:
 
 
 def _orientations(cell: CellConfig, named: set[str]) -> Iterator[Complaint]:
-    if "camera.quaternion" not in named and (doubt := _looks_away(cell)):
+    doubted = "fixed" in cell.cameras and "camera.quaternion" not in named
+    if doubted and (doubt := _looks_away(cell)):
         yield "camera.quaternion", f"{doubt}. {NAME_THE_PARTS}"
     for key, part in (("wrist_camera", cell.wrist_camera), ("sensor", cell.sensor)):
         if part is None or f"{key}.quaternion" in named:
@@ -150,6 +170,24 @@ def _looks_away(cell: CellConfig) -> str:
     return f"{away}: check the order x, y, z, w, and that z is forward" if angle > 90 else ""
 
 
+def _airworthiness(cell: CellConfig, flight: Flight) -> Iterator[Complaint]:
+    fence, hull = cell.workspace, flight.rotor_circle + flight.rotor_radius + flight.clearance
+    if flight.fence_gap(fence, vec.lerp(fence.low, fence.high, 0.5)) <= 0:
+        yield "workspace", "the rotors do not fit into this geofence"
+    if flight.free_at_start <= hull:
+        yield "flight.free_at_start", f"this must exceed the rotors and their clearance, {hull:g} m"
+    for key, value in (
+        ("flight.centre_of_mass", flight.centre_of_mass),
+        ("flight.shoulder", flight.shoulder),
+    ):
+        if value[1]:
+            yield key, "its y must be 0: forca takes the robot to be symmetric about its x-z plane"
+    if cell.drivers == "start":
+        yield "drivers", "forca starts no flight stack. Start your bridge, and say `attach`"
+    if cell.sensor.separate:
+        yield "sensor.separate", "an aerial body's wrench is estimated, and forca reads no sensor"
+
+
 def _wiring(cell: CellConfig) -> Iterator[Complaint]:
     sensor = cell.sensor
     mounted = sensor.position != vec.ZERO or vec.from_quaternion(sensor.quaternion) != vec.IDENTITY
@@ -158,10 +196,12 @@ def _wiring(cell: CellConfig) -> Iterator[Complaint]:
     if sensor.separate and not sensor.frame:
         yield "sensor.frame", "a separate sensor needs the frame_id of its messages"
     if not cell.real:
+        if cell.gripper.driver == "own":
+            yield "gripper.driver", "the twin's gripper is a WSG-50; `own` is for a real cell"
         return
     if cell.paced and not (cell.drivers == "attach" and is_loopback(cell.gripper.address)):
         yield "paced", "this is only for a cell that attaches to `forca stand-in`"
-    if cell.drivers == "start":
+    if cell.drivers == "start" and not cell.flight:
         for key in FRAMES:
             if getattr(cell, key) and getattr(cell.topics, key).count("/") < 2:
                 yield f"topics.{key}", "give the camera's namespace and name, as in /camera/camera"

@@ -7,15 +7,23 @@ from forca_cli.cell_checks import implausible
 from forca_cli.documents import Complaint, Document, lookup, merged, read_yaml
 from forca_core.agreement import UNCALIBRATED, same_origins
 from forca_core.arms import ARMS
-from forca_core.config import CellConfig, Strict
+from forca_core.config import CellConfig, Flight, Strict
 from forca_core.errors import BadInput
 from forca_core.kinematics import Chain, Origin
 from forca_skills.share import share
 
-CHOICES = ("kind", "body", "drivers", "network", "planner", "mounted", "arm.model", "sensor.sign")
+CHOICES = (
+    "kind", "body", "drivers", "network", "planner", "mounted", "arm.model", "sensor.sign",
+    "gripper.driver",
+)  # fmt: skip
 QUATERNIONS = ("camera.quaternion", "wrist_camera.quaternion", "sensor.quaternion")
 CAMERA_KEYS = ("parent", "child", "position", "quaternion", "calibration_error")
 CALIBRATED_LINKS = ("shoulder", "upper_arm", "forearm", "wrist_1", "wrist_2", "wrist_3")
+STATED = {
+    "arm": (("drivers", "arm.model", "arm.kinematics", "sensor.includes_weight"), ("camera",)),
+    "aerial": (tuple(f"flight.{name}" for name in Flight.model_fields), ()),
+}
+"""What a real cell with each body must state of it, and its cameras besides the wrist's."""
 
 
 class _Placement(Strict):
@@ -48,6 +56,16 @@ def with_defaults(cell: dict[str, Any]) -> dict[str, Any]:
 def load_cell(name: str, tool: str | None = None) -> CellConfig:
     """A built-in cell, or a file. `tool` is the task's: the twin mounts it, a real cell must have."""
     return cell_from(read_cell(name), tool)
+
+
+def require_arm(name: str, command: str) -> None:
+    """For the commands that commission a UR arm."""
+    if str(read_cell(name).get("body")).strip().lower() == "aerial":
+        raise BadInput(
+            f"`forca {command}` is for an arm, and {name} has `body: aerial`. Measure its tool and "
+            "its camera with your own tools. `forca up` names a topic that is missing, and each "
+            "reset checks the thrust against the weight: see docs/aerial.md."
+        )
 
 
 def read_cell(name: str) -> Document:
@@ -92,9 +110,11 @@ def _tidy(document: Document) -> set[str]:
 
 def _unstated(document: Document, fields: dict[str, Any]) -> list[Complaint]:
     """The twin's value for any of these would be a guess about someone's hardware."""
-    given, cameras = document.get, ["camera"]
-    keys = ["drivers", "arm.model", "arm.kinematics", "gripper.address", "mounted"]
-    keys += ["workspace.low", "workspace.high", "sensor.includes_weight"]
+    given = document.get
+    keys, cameras = map(list, STATED.get(str(fields["body"]), ((), ())))
+    keys += ["mounted", "workspace.low", "workspace.high"]
+    if given("gripper.driver") != "own":
+        keys += ["gripper.address"]
     if tool := given("mounted"):
         keys += [f"tools.{tool}.{name}" for name in ("length", "mass", "centre_of_mass")]
     if given("sensor.separate") is True:
@@ -105,7 +125,7 @@ def _unstated(document: Document, fields: dict[str, Any]) -> list[Complaint]:
     elif lookup(fields, "wrist_camera"):
         cameras += ["wrist_camera"]
     keys += [f"{camera}.{name}" for camera in cameras for name in CAMERA_KEYS]
-    if given("drivers") == "start":
+    if given("drivers") == "start" and "arm.model" in keys:
         keys += ["arm.address", *(f"{camera}.serial" for camera in cameras if len(cameras) > 1)]
     return [(key, "a real cell must state this") for key in keys if given(key) in (None, "")]
 

@@ -25,6 +25,7 @@ from forca_sim.tasks import scene_class
 
 DEFAULT_MODEL = "gpt-5.4"
 SETUP_FILE = "setup.json"
+USUAL_TASKS = {"arm": "drawer", "aerial": "air-pick"}
 
 
 class Setup(Strict):
@@ -89,8 +90,8 @@ def prepare(
         if used and part == "agent" and option != "--seed":
             raise BadInput(f"{option} is for a twin on this host, and the cell is on another.")
     hidden = None if config.real else hide(loaded, seed).model_copy(update={"watch": watch})
-    if hidden and (body := scene_class(hidden.scene).BODY) != config.body:
-        raise BadInput(f"This task needs a cell with `body: {body}`, and {cell} has {config.body}.")
+    if hidden:
+        require_body(hidden, config, cell)
     if watch and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
         raise BadInput(
             "--watch needs a screen, and DISPLAY is not set. A run's report has its pictures."
@@ -118,7 +119,13 @@ def prepare(
 
 def standing_task(task: str | None, cell: str | None) -> str | None:
     """A graph that waits for goals needs a scene on the twin, and none on a real cell."""
-    return task or (None if cell and load_cell(cell).real else "drawer")
+    config = load_cell(cell or "twin")
+    return task or (None if config.real else USUAL_TASKS[config.body])
+
+
+def require_body(hidden: Hidden, config: CellConfig, cell: str | None) -> None:
+    if (body := scene_class(hidden.scene).BODY) != config.body:
+        raise BadInput(f"This task needs a cell with `body: {body}`, and {cell} has {config.body}.")
 
 
 def hide(task: Task, seed: int) -> Hidden:

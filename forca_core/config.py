@@ -42,6 +42,7 @@ Host = Annotated[str, _like(r"([A-Za-z0-9][A-Za-z0-9.-]*)?", "an address, withou
 RosName = Annotated[
     str, _like(r"(/[A-Za-z_][A-Za-z0-9_]*)+", "a full ROS name, such as /ft/wrench")
 ]
+FrameName = Annotated[str, _like(r"[A-Za-z0-9_/-]{1,100}", "a frame_id, such as odom")]
 Serial = Annotated[str, Field(coerce_numbers_to_str=True), _like(r"[0-9]*", "digits")]
 
 
@@ -60,6 +61,7 @@ class Robot(Strict):
 
 
 class GripperLink(Strict):
+    driver: Literal["wsg50", "own"]
     address: Host
     port: Annotated[int, Field(ge=1, le=65535)]
 
@@ -75,6 +77,10 @@ class TopicNames(Strict):
     status: RosName
     camera: RosName
     wrist_camera: RosName
+    odometry: RosName
+    throttle: RosName
+    setpoint: RosName
+    joint_commands: RosName
 
 
 class Limits(Strict):
@@ -179,6 +185,8 @@ class Flight(Strict):
     tilt: Annotated[float, Field(gt=0, le=0.7)]
     thrust: Annotated[float, Field(gt=0, le=0.98)]
     free_at_start: Positive
+    world_frame: FrameName
+    base_frame: FrameName
 
     def fence_gap(self, fence: Workspace, base: Vec) -> float:
         """From the rotors to the nearest side of the fence; negative outside."""

@@ -28,10 +28,14 @@ class Problem(IntEnum):
     ARM_NOT_READY = 14
     PROGRAM_STOPPED = 15
     CONTROLLER_INACTIVE = 16
+    ODOMETRY_SILENT = 17
+    ODOMETRY_BROKEN = 18
+    ODOMETRY_FRAME = 19
+    THROTTLE_SILENT = 20
 
     @property
     def silence(self) -> bool:
-        return self in _SILENCES
+        return self in SILENT_TOPICS
 
     @property
     def of_wrench(self) -> bool:
@@ -41,13 +45,20 @@ class Problem(IntEnum):
     @property
     def robot_stopped(self) -> bool:
         """The robot follows no command, but its joint states are good."""
-        return self >= Problem.PROTECTIVE_STOP
+        return Problem.PROTECTIVE_STOP <= self <= Problem.CONTROLLER_INACTIVE
 
     def describe(self) -> str:
         return _DESCRIPTIONS[self]
 
 
-_SILENCES = {Problem.WRENCH_SILENT, Problem.JOINTS_SILENT, Problem.DRIVER_SILENT}
+SILENT_TOPICS = {
+    Problem.WRENCH_SILENT: "wrench",
+    Problem.JOINTS_SILENT: "joints",
+    Problem.DRIVER_SILENT: "joints",
+    Problem.ODOMETRY_SILENT: "odometry",
+    Problem.THROTTLE_SILENT: "throttle",
+}
+"""Each silence, and its topic's key in the cell's file."""
 _OF_WRENCH = {
     Problem.WRENCH_SILENT,
     Problem.WRENCH_NOT_FINITE,
@@ -92,6 +103,13 @@ _DESCRIPTIONS = {
     Problem.CONTROLLER_INACTIVE: (
         "The driver's streaming controller is not active. /forca/skills/clear_fault activates it."
     ),
+    Problem.ODOMETRY_SILENT: "The odometry does not arrive, or its stamps stand still.",
+    Problem.ODOMETRY_BROKEN: "The odometry is frozen, holds NaN, or has no orientation.",
+    Problem.ODOMETRY_FRAME: (
+        "The odometry's frame_id and child_frame_id are not the cell's `flight.world_frame` and "
+        "`flight.base_frame`."
+    ),
+    Problem.THROTTLE_SILENT: "The throttle does not arrive.",
 }
 
 

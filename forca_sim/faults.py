@@ -14,7 +14,9 @@ from forca_core.config import CameraName, Strict
 from forca_core.robot_status import RobotMode, RobotStatus, SafetyMode
 from forca_core.vec import ZERO, Vec
 
-Stream = Literal["joints", "wrench", "tcp_pose", "speed_scaling", "status", "fixed", "wrist"]
+Paced = Literal["joints", "wrench", "tcp_pose", "odometry", "throttle"]
+"""The last two are a flight stack's, and have faults of their own only on the graph."""
+Stream = Paced | Literal["speed_scaling", "status", "fixed", "wrist"]
 """What the drivers publish. `status` is the modes and the program's state; the last two are cameras."""
 _SAFETY_MODES = {
     "none": SafetyMode.NORMAL,
@@ -45,8 +47,8 @@ class Faults(Strict):
     frozen: frozenset[Literal["joints", "wrench", "fixed", "wrist"]] = frozenset()
     """The arm repeats its last values under new stamps; a camera repeats its last stamp."""
     not_finite: frozenset[Literal["joints", "wrench"]] = frozenset()
-    rates: dict[Literal["joints", "wrench", "tcp_pose"], Annotated[float, Field(gt=0)]] = {}
-    """Hz, in place of 500."""
+    rates: dict[Paced, Annotated[float, Field(gt=0)]] = {}
+    """Hz, in place of the driver's usual rate."""
     best_effort: frozenset[Stream] = frozenset()
     """On the graph, these are published best effort and volatile. Only `status` needs better."""
     clock_offset: Annotated[float, Field(ge=-1e6, le=1e6)] = 0.0

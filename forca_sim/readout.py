@@ -51,9 +51,9 @@ class Readout:
     def zero(self) -> None:
         self._bias = ZERO
 
-    def sends(self, stream: str, tick: int) -> bool:
+    def sends(self, stream: str, tick: int, usually_every: int = 1) -> bool:
         """Whether the stream has a message on this tick, or a separate sensor's last still stands."""
-        every = self._every.get(stream, 1)  # type: ignore[call-overload]
+        every = self._every.get(stream, usually_every)  # type: ignore[call-overload]
         return stream not in self.faults.silent and bool(tick % every == 0)
 
     def sampled(self, tick: int) -> bool:

@@ -17,6 +17,7 @@ LINKS = (
     "wrist_2_link",
     "wrist_3_link",
 )
+FLYING_LINKS = ("base_link", "shoulder_link", "elbow_link", "wrist_link", "twist_link")
 
 DRIVERS_STATIC: list[Transform] = [
     (WORLD, "base_link", ZERO, IDENTITY),

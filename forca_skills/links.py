@@ -4,8 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 
 from forca_core import vec
-from forca_core.airframe import JOINT_NAMES, attitude
+from forca_core.airframe import attitude
 from forca_core.config import BodyName, CellConfig
+from forca_core.observer import BASE_FRAME
 from forca_core.state import Joints
 from forca_core.vec import IDENTITY, ZERO
 from forca_skills import flight_wire, frames, topics, wire
@@ -19,6 +20,12 @@ Send = Callable[[Topic, int, bytes], None]
 class Link(ABC):
     readings: tuple[Topic, ...]
     commands: tuple[Topic, ...]
+    stamped: tuple[Topic, ...]
+    """Those of both whose stamps are on the states' clock."""
+    gives_frames: bool
+    """Its own /tf holds the frames below. If not, a bag's are worked out from the states."""
+    drifts: bool
+    """It is never quite at rest, so a picture needs the pose of its own moment."""
 
     def __init__(self, config: CellConfig) -> None:
         self._config = config
@@ -44,6 +51,8 @@ class ArmLink(Link):
     """ur_robot_driver."""
 
     readings, commands = (topics.JOINTS, topics.RAW_WRENCH), (topics.COMMANDS,)
+    stamped = readings
+    gives_frames, drifts = True, False
 
     def send_joints(self, send: Send, ns: int, joints: Joints, speeds: Joints) -> None:
         send(topics.JOINTS, ns, wire.joint_state(ns, joints, speeds))
@@ -66,26 +75,36 @@ class FlightLink(Link):
 
     readings = (topics.ODOMETRY, topics.ARM_JOINTS, topics.THRUST, topics.THROTTLE)
     commands = (topics.POSE_SETPOINT, topics.ARM_COMMANDS)
+    stamped = (topics.ODOMETRY, topics.POSE_SETPOINT)
+    gives_frames, drifts = False, True
+
+    def __init__(self, config: CellConfig) -> None:
+        super().__init__(config)
+        self._base = config.aerial.base_frame
+        self.wire = flight_wire.FlightWire(config.aerial.world_frame, self._base)
 
     def send_joints(self, send: Send, ns: int, joints: Joints, speeds: Joints) -> None:
-        send(topics.ODOMETRY, ns, flight_wire.odometry(ns, joints, speeds))
-        send(topics.ARM_JOINTS, ns, flight_wire.arm_joints(ns, joints, speeds))
+        send(topics.ODOMETRY, ns, self.wire.odometry(ns, joints, speeds))
+        send(topics.ARM_JOINTS, ns, self.wire.arm_joints(ns, joints, speeds))
 
     def send_wrench(self, send: Send, ns: int, wrench: Sequence[float], frame: str) -> None:
-        send(topics.THRUST, ns, wire.raw_wrench(frame).pack(ns, *wrench[:6]))
+        send(topics.THRUST, ns, self.thrust(ns, wrench, frame))
         send(topics.THROTTLE, ns, flight_wire.throttle(wrench[6]))
+
+    def thrust(self, ns: int, wrench: Sequence[float], frame: str) -> bytes:
+        return wire.raw_wrench(self._base if frame == BASE_FRAME else frame).pack(ns, *wrench[:6])
 
     def send_command(self, send: Send, ns: int, command: Joints) -> None:
         send(topics.ARM_COMMANDS, ns, flight_wire.arm_command(command))
-        send(topics.POSE_SETPOINT, ns, flight_wire.pose_setpoint(ns, command))
+        send(topics.POSE_SETPOINT, ns, self.wire.pose_setpoint(ns, command))
 
     def moving_frames(self, joints: Joints) -> list[Transform]:
         flight = self._config.aerial
-        names = ["base_link", *(name.replace("joint", "link") for name in JOINT_NAMES)]
+        names = frames.FLYING_LINKS
         places = (flight.shoulder, *((length, 0.0, 0.0) for length in flight.links))
         turns = [*((0.0, angle, 0.0) for angle in joints[6:9]), (joints[9], 0.0, 0.0)]
         links = zip(names, names[1:], places, map(vec.from_rotvec, turns), strict=False)
-        return [(wire.WORLD, "base_link", vec.vec(joints[:3]), attitude(*joints[3:6])), *links]
+        return [(wire.WORLD, names[0], vec.vec(joints[:3]), attitude(*joints[3:6])), *links]
 
     def fixed_frames(self) -> list[Transform]:
         _, y, z = IDENTITY

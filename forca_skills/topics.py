@@ -152,13 +152,21 @@ PREPARE = Endpoint("/forca/runner/prepare", "forca_msgs/action/Prepare")
 RUN_PROGRAM = Endpoint("/forca/runner/run_program", "forca_msgs/action/RunProgram")
 RUN_TASK = Endpoint("/forca/agent/run_task", "forca_msgs/action/RunTask")
 
+_SENSED = {"arm": (JOINTS, RAW_WRENCH), "aerial": (ARM_JOINTS, THRUST)}
+"""What `topics.joints` and `topics.wrench` name."""
+
 
 def remappings(cell: CellConfig) -> dict[str, str]:
     """From the drivers' names above to the cell's own, where those differ."""
     own = cell.topics
+    joints, wrench = _SENSED[cell.body]
     names = {
-        JOINTS.name: own.joints,
-        RAW_WRENCH.name: own.wrench,
+        joints.name: own.joints,
+        wrench.name: own.wrench,
+        ODOMETRY.name: own.odometry,
+        THROTTLE.name: own.throttle,
+        POSE_SETPOINT.name: own.setpoint,
+        ARM_COMMANDS.name: own.joint_commands,
         TCP_POSE.name: own.tcp_pose,
         SPEED_SCALING.name: own.speed_scaling,
         DESCRIPTION.name: own.description,

@@ -19,7 +19,7 @@ from rosbags.rosbag2 import Reader
 from forca_agent.recording.display import tip
 from forca_agent.recording.display import topics as drawn
 from forca_agent.recording.display.messages import Shape
-from forca_agent.recording.display.robot import Figure
+from forca_agent.recording.display.robot import ArmFigure
 from forca_agent.recording.reader import read_bag
 from forca_agent.recording.storage.choice import MESSAGE_PACKAGES
 from forca_agent.recording.writer import BagWriter
@@ -173,7 +173,7 @@ def test_any_arm_is_drawn_where_its_joints_put_it(tmp_path, scale):
     bag, chain = BagWriter(tmp_path / "bag", "", 0, config), Chain(config.tool.length, links)
     bag.write(topics.TF_STATIC, 0, wire.transforms(0, frames.DRIVERS_STATIC))
     bag.write(topics.TF, 0, wire.transforms(0, frames.arm_links(JOINTS, chain)))
-    bag.write(drawn.ROBOT, SECOND, Figure(chain, config).body(SECOND))
+    bag.write(drawn.ROBOT, SECOND, ArmFigure(config, chain).body(SECOND))
     bag.close()
     assert_outlines(Viewer(tmp_path / "bag"), SECOND, chain.segments(JOINTS))
 

@@ -19,8 +19,10 @@ flight:                         # in the base's axes: x forward, z up
   tilt: 0.35                    # rad; more is a fault
   thrust: 0.9                   # the share of its thrust that a rotor may give
   free_at_start: 1.05           # at each reset, a column of this radius round the base is clear
+  world_frame: world            # the flight stack's own names for `world` and for the base
+  base_frame: base_link
 
-topics:
+topics:                         # twin.yaml lists the flight stack's other four
   joints: /flight/joint_states
   wrench: /flight/thrust
 

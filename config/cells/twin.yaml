@@ -16,6 +16,7 @@ arm:
   headless: false        # true: the driver sends its program itself; needs remote control
 
 gripper:                 # a real cell's WSG-50
+  driver: wsg50          # or `own`: a node of yours serves /forca/gripper/grip
   address: ""
   port: 1000
 
@@ -30,6 +31,10 @@ topics:                  # where the drivers are
   status: /io_and_status_controller
   camera: /camera/camera
   wrist_camera: /wrist_camera/wrist_camera
+  odometry: /flight/odometry                # these four are only an aerial body's
+  throttle: /flight/throttle
+  setpoint: /flight/setpoint
+  joint_commands: /flight/joint_commands
 
 limits:
   force: 30.0            # N; a program can only tighten force, torque and speed

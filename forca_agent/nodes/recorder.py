@@ -7,8 +7,9 @@ from pathlib import Path
 
 from forca_agent.recording.writer import BagWriter
 from forca_core.errors import Halt
-from forca_core.state import Event
+from forca_core.state import Event, State
 from forca_skills import topics, wire
+from forca_skills.links import LINKS
 from forca_skills.ros.messages import Fields
 from forca_skills.ros.node import GraphNode, Reply
 from forca_skills.settings import EVENT_DEPTH, Settings
@@ -27,11 +28,10 @@ DEPTHS = {
     topics.TF: 100,
 }
 STREAM_DEPTH = 2500
+TF_EVERY_NS = 50_000_000
 TF_SLACK_NS = 1_000_000_000
 """A transform stamped further than this outside the rollout comes from a bag that someone plays."""
 STAMPED = (
-    topics.JOINTS,
-    topics.RAW_WRENCH,
     topics.JPEG,
     topics.DEPTH_PNG,
     topics.COLOR_INFO,
@@ -39,7 +39,7 @@ STAMPED = (
     topics.WRIST_DEPTH_PNG,
     topics.WRIST_INFO,
 )
-ON_THE_WALL_CLOCK = (topics.COMMANDS, topics.SETPOINT, topics.FINGERS)
+ON_THE_WALL_CLOCK = (topics.SETPOINT, topics.FINGERS)
 
 
 class RecorderNode(GraphNode):
@@ -47,12 +47,19 @@ class RecorderNode(GraphNode):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__("recorder")
+        self._link = link = LINKS[settings.cell.body](settings.cell)
+        self._stamped = (*link.stamped, *STAMPED)
+        others = (*link.readings, *link.commands, *ON_THE_WALL_CLOCK)
+        self._unstamped = [topic for topic in others if topic not in link.stamped]
         self._inboxes = {
             topic: self.inbox(topic, DEPTHS.get(topic, STREAM_DEPTH))
-            for topic in (topics.STATE, topics.EVENTS, topics.TF, *STAMPED, *ON_THE_WALL_CLOCK)
+            for topic in (topics.STATE, topics.EVENTS, topics.TF, *self._stamped, *self._unstamped)
         }
         self._statics, self._static = self.inbox(topics.TF_STATIC, 100), list[bytes]()
         self._halt = self.publisher(topics.HALTS)
+        if not link.gives_frames:
+            self._static.append(wire.transforms(0.0, link.fixed_frames()))
+        self._frames_due = 0
         self._bag: BagWriter | None = None
         self._lock = threading.Lock()
         self._ended = threading.Event()
@@ -82,7 +89,7 @@ class RecorderNode(GraphNode):
             self._close()
         with self._lock:
             self._ended.clear()
-            self._opened = self._now
+            self._opened = self._frames_due = self._now
             self._bag = BagWriter(
                 Path(request["folder"]), request["source"], self._now, self._config
             )
@@ -96,6 +103,12 @@ class RecorderNode(GraphNode):
             bag, self._bag = self._bag, None
             return bag.close().model_dump() if bag else None
 
+    def _write_state(self, bag: BagWriter, state: State) -> None:
+        bag.state(ns := self._now, state)
+        if not self._link.gives_frames and ns >= self._frames_due:
+            self._frames_due, links = ns + TF_EVERY_NS, self._link.moving_frames(state.joints)
+            bag.write(topics.TF, ns, wire.transforms(state.time, links))
+
     def _drain(self) -> None:
         self._static += (statics := list(self._statics))
         bag, states = self._bag, self._inboxes[topics.STATE]
@@ -103,20 +116,21 @@ class RecorderNode(GraphNode):
             self._now = wire.stamp_ns(data)
             self._wall_to_robot = self._now - states.sent_ns
             if bag:
-                bag.state(self._now, wire.read_tool_state(data)[0])
+                self._write_state(bag, wire.read_tool_state(data)[0])
         if bag is None:
             for inbox in self._inboxes.values():
                 inbox.latest()
             return
-        for topic in STAMPED:
+        for topic in self._stamped:
             for data in self._inboxes[topic]:
                 bag.write(topic, wire.stamp_ns(data), data)
-        for topic in ON_THE_WALL_CLOCK:
+        for topic in self._unstamped:
             for data in (inbox := self._inboxes[topic]):
                 bag.write(topic, inbox.sent_ns + self._wall_to_robot, data)
         for data in statics:
             bag.write(topics.TF_STATIC, self._now, data)
-        for data in self._inboxes[topics.TF]:
+        heard = list(self._inboxes[topics.TF])
+        for data in heard if self._link.gives_frames else ():
             ns = _first_stamp_ns(data)
             if self._opened - TF_SLACK_NS < ns < self._now + TF_SLACK_NS:
                 bag.write(topics.TF, ns, data)

@@ -118,8 +118,10 @@ def add(command: Command) -> None:
         )
 
     stand_in = command("stand-in", "run the twin's drivers alone, for a real cell to attach to")
-    stand_in.add_argument("--cell", default="stand-in", metavar="FILE", help="default: stand-in")
-    stand_in.add_argument("--task", default="drawer", help=f"{TASK_HELP} (default: drawer)")
+    stand_in.add_argument(
+        "--cell", metavar="FILE", help="default: stand-in, or air-stand-in for an aerial task"
+    )
+    stand_in.add_argument("--task", help=f"{TASK_HELP} (default: drawer, or air-pick)")
     stand_in.add_argument("--seed", type=whole_number(0, 2**62), default=0, metavar="N")
     for option, name, text in (
         ("--set", "conditions", "fix one of the task's conditions"),

@@ -9,6 +9,7 @@ import yaml
 from PIL import Image
 
 from forca_agent.run_folder import new_run_folder, rollout_folder
+from forca_cli.cell_file import require_arm
 from forca_cli.commands.common import cancel_on_signals
 from forca_cli.commissioning import by_hand, tour
 from forca_cli.commissioning.draft import Draft, load_draft
@@ -32,6 +33,7 @@ def main(args: Namespace) -> int:
     board = Board(square=args.square, marker=args.square * usual.marker / usual.square)
     if args.what == "board":
         return _print_board(board, args.pdf)
+    require_arm(args.cell, "calibrate")
     # By hand, a camera's pose is not used, and so may be as wrong as it likes.
     disregarded = list(KEYS.values()) if args.by_hand or args.what == "tip" else []
     draft = load_draft(args.cell, disregarded)

@@ -6,6 +6,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 from forca_agent.doctor.machine import check_disk, check_model, check_sandbox
+from forca_cli.cell_file import require_arm
 from forca_cli.commissioning.checkup import check_cell
 from forca_cli.commissioning.draft import load_draft
 from forca_cli.commissioning.drivers import open_drivers
@@ -16,6 +17,7 @@ from forca_core.errors import BadInput, Halt
 
 
 def main(args: Namespace) -> int:
+    require_arm(args.cell, "doctor")
     printer, levels = Printer(as_json=args.json), []
     for finding in _findings(args):
         levels.append(finding.level)

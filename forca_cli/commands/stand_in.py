@@ -1,4 +1,4 @@
-"""`forca stand-in`: the twin's arm, gripper and cameras alone, for a real cell to attach to."""
+"""`forca stand-in`: the twin's robot, gripper and cameras alone, for a real cell to attach to."""
 
 from argparse import Namespace
 from typing import Any
@@ -12,21 +12,26 @@ from forca_cli.files import load_cell, load_task
 from forca_cli.graph import interfaces
 from forca_cli.graph.network import Domain
 from forca_cli.graph.plan import plan_stand_ins
-from forca_cli.options import hide
+from forca_cli.options import USUAL_TASKS, hide, require_body
 from forca_cli.output import say
 from forca_core.errors import BadInput, explain
 from forca_sim.faults import Faults
+from forca_sim.tasks import scene_class
+
+USUAL_CELLS = {"arm": "stand-in", "aerial": "air-stand-in"}
 
 
 def main(args: Namespace) -> int:
-    task = load_task(args.task, args.conditions)
-    cell = load_cell(args.cell, task.tool)
+    usual = USUAL_TASKS[load_cell(args.cell).body if args.cell else "arm"]
+    task = load_task(args.task or usual, args.conditions)
+    hidden = hide(task, args.seed).model_copy(update={"faults": _faults(args.faults or [])})
+    cell = load_cell(name := args.cell or USUAL_CELLS[scene_class(hidden.scene).BODY], task.tool)
+    require_body(hidden, cell, name)
     if not (cell.real and cell.drivers == "attach" and is_loopback(cell.gripper.address)):
         raise BadInput(
-            f"To stand in for {args.cell}, copy it, and say `kind: real`, `drivers: attach` and "
+            f"To stand in for {name}, copy it, and say `kind: real`, `drivers: attach` and "
             "`gripper: {address: 127.0.0.1, port: 21500}` in the copy."
         )
-    hidden = hide(task, args.seed).model_copy(update={"faults": _faults(args.faults or [])})
     interfaces.activate()
     domain = Domain(private=False, holder="stand-in")
     say(f"standing in for the drivers in ROS domain {domain.number}; Ctrl-C ends it")

@@ -22,7 +22,10 @@ def check_cell(draft: Draft, visit: Visit, *, push: bool) -> Iterator[Finding]:
         yield fail("file", f"Its values for `{part}` are still empty. Run `{COMMANDS[part]}`.")
     samples = visit.listener.listen(SECONDS, cameras_of(cell))
     yield from examine(cell, samples, draft.unmeasured)
-    yield check_gripper(visit.node, visit.gripper, 3 * cell.timeouts.runner)
+    if cell.gripper.driver == "own":
+        yield skip("gripper", "its driver is your own")
+    else:
+        yield check_gripper(visit.node, visit.gripper, 3 * cell.timeouts.runner)
     if push:
         yield (finding := _push(cell, visit, samples))
         if cell.real and finding.level != "skip":

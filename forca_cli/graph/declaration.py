@@ -17,7 +17,7 @@ class Node(NamedTuple):
 
 
 STAND_INS = (
-    Node("twin", "forca_cli.twin.arm_node:TwinNode", told=("hidden",)),
+    Node("twin", "forca_cli.twin.node:TwinNode", told=("hidden",)),
     Node(
         "twin_camera",
         "forca_cli.twin.camera_node:TwinCameraNode",

@@ -33,6 +33,8 @@ def plan(setup: Setup, domain: Domain) -> list[Process]:
     """Only the twin learns the seed and the conditions, and only the agent the model's key."""
     cell = setup.cell
     nodes = [node for node in NODES if not (cell.real and node in STAND_INS)]
+    if cell.gripper.driver == "own":
+        nodes = [node for node in nodes if node.name != "gripper"]
     if setup.part != "all":
         nodes = [node for node in nodes if (node.name == "agent") == (setup.part == "agent")]
     started = [_launching(d, cell, domain) for d in drivers(cell) if setup.part != "agent"]

@@ -17,10 +17,10 @@ class TwinCameraNode(GraphNode):
         self._seed = settings.hidden.seed
         self._camera = self._open()
         self._snapshots = self.inbox(SNAPSHOTS, raw=False)
-        self._names: list[CameraName] = (
-            ["fixed", "wrist"] if settings.cell.wrist_camera else ["fixed"]
+        self._names = settings.cell.cameras
+        streams: dict[topics.Topic, Stream] = (
+            {topics.DEPTH_INFO: "fixed"} if "fixed" in self._names else {}
         )
-        streams: dict[topics.Topic, Stream] = {topics.DEPTH_INFO: "fixed"}
         streams |= {topic: name for name in self._names for topic in topics.CAMERAS[name][:3]}
         self._outlets = Outlets(self, streams)
         self._outlets.adopt(Faults(**settings.hidden.faults))
@@ -47,7 +47,7 @@ class TwinCameraNode(GraphNode):
         self._camera.misplace(faults)
         for name in self._names:
             colors, depths, infos, *_ = topics.CAMERAS[name]
-            if name == "wrist" and not self._outlets.wanted(colors):
+            if name != self._names[0] and not self._outlets.wanted(colors):
                 continue
             if name not in faults.frozen or name not in self._stamps:
                 self._stamps[name] = view.time + faults.camera_clock_offset

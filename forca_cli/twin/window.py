@@ -8,12 +8,14 @@ import socket
 import subprocess
 import sys
 import time
+from typing import Any
 
 import numpy as np
 
 from forca_agent.sandbox.inside import die_with_parent
 from forca_cli.twin.hidden import Hidden
-from forca_core.config import PERIOD, CellConfig, Strict
+from forca_core.config import PERIOD, BodyName, CellConfig, Strict
+from forca_core.vec import Vec
 from forca_sim.camera import restore, snapshot
 from forca_sim.simulation import Simulation
 from forca_sim.world import World
@@ -21,6 +23,11 @@ from forca_sim.world import World
 FRAME_EVERY = 20
 """Ticks between two frames."""
 MAX_FRAME = 1 << 18
+VIEWS: dict[BodyName, tuple[Vec, float, float]] = {
+    "arm": ((0.5, 0.0, 0.2), 1.6, -25),
+    "aerial": ((0.0, 0.0, 0.8), 7.0, -40),
+}
+"""What the view first looks at, from how far, and at what elevation."""
 
 
 class Shown(Strict):
@@ -56,6 +63,11 @@ class Window:
         self._process.wait()
 
 
+def aim(camera: Any, cell: CellConfig) -> None:
+    middle, camera.distance, camera.elevation = VIEWS[cell.body]
+    camera.lookat, camera.azimuth = np.array(middle), 65
+
+
 def main() -> None:
     from mujoco import MjData, viewer  # noqa: PLC0415  Only this process has a screen.
 
@@ -70,8 +82,7 @@ def main() -> None:
         with viewer.launch_passive(
             world.model, data, show_left_ui=False, show_right_ui=False
         ) as window:
-            window.cam.lookat, window.cam.distance = np.array((0.5, 0.0, 0.2)), 1.6
-            window.cam.azimuth, window.cam.elevation = 65, -25
+            aim(window.cam, shown.cell)
             while wanted == seed:
                 newest = None
                 while select.select([link], [], [], 0 if newest else 0.1)[0]:

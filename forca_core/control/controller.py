@@ -16,7 +16,7 @@ from forca_core.skills.move import MoveSkill
 from forca_core.skills.servo import ServoSkill
 from forca_core.skills.strike import StrikeSkill
 from forca_core.skills.travel import TravelSkill
-from forca_core.state import STANDING, Event, Joints, Problem, State
+from forca_core.state import SILENT_TOPICS, STANDING, Event, Joints, Problem, State
 from forca_core.vec import ZERO
 
 SkillGoal = Move | Travel | Probe | Strike | Servo
@@ -203,8 +203,7 @@ class Controller:
     def _explain(self, problem: Problem, unseen: float) -> str:
         if not problem.silence:
             return problem.describe()
-        names = self._config.topics
-        topic = names.wrench if problem == Problem.WRENCH_SILENT else names.joints
+        topic = getattr(self._config.topics, SILENT_TOPICS[problem])
         return f"{problem.describe()} The last message on {topic} is {unseen * 1e3:.0f} ms old."
 
     def _shadowing(self, state: State) -> Joints | None:

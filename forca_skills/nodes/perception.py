@@ -12,18 +12,21 @@ from forca_core.vision.observation import Frame
 from forca_core.vision.perceiver import Perceiver
 from forca_skills import images, topics, wire
 from forca_skills.lens import Exposure
+from forca_skills.links import LINKS
 from forca_skills.ros.messages import Fields
 from forca_skills.ros.node import GraphNode, Reply
+from forca_skills.ros.track import TRACK_SECONDS, Track
 from forca_skills.settings import Settings
 
 RECORDED_GAP = 0.45
-"""Seconds between the fixed camera's images in a bag, however fast it is."""
+"""Seconds between the filmed camera's images in a bag, however fast it is."""
 
 
 class Feed:
     """One camera's colour, depth and intrinsics, matched by stamp."""
 
-    def __init__(self, node: GraphNode, name: CameraName) -> None:
+    def __init__(self, node: GraphNode, name: CameraName, *, filmed: bool = False) -> None:
+        self._filmed = filmed
         self._node, self._name, self._topics = node, name, topics.CAMERAS[name]
         self._newest: Exposure | None = None
         self._arrival = threading.Condition()
@@ -85,7 +88,7 @@ class Feed:
                 with self._arrival:
                     self._newest = exposure
                     self._arrival.notify_all()
-                if self._name == "fixed" and abs(exposure.time - recorded) > RECORDED_GAP:
+                if self._filmed and abs(exposure.time - recorded) > RECORDED_GAP:
                     recorded = exposure.time
                     with contextlib.suppress(ValueError):  # The next look reports it.
                         self.record(recorded, images.to_jpeg(exposure.raw().color))
@@ -93,32 +96,36 @@ class Feed:
 
 
 class PerceptionNode(GraphNode):
-    """It listens to the wrist camera only from the first look with it."""
+    """It films the cell's first camera, and listens to another only from the first look with it."""
 
     def __init__(self, settings: Settings) -> None:
         super().__init__("perception")
         self._perceiver, self._working = Perceiver(settings.cell), threading.Lock()
         self._patience = settings.cell.timeouts.camera
-        self._feeds = {"fixed": Feed(self, "fixed")}
-        if settings.cell.wrist_camera:
-            self._feeds["wrist"] = Feed(self, "wrist")
+        self._first = (cameras := settings.cell.cameras)[0]
+        self._feeds = {name: Feed(self, name, filmed=name == self._first) for name in cameras}
+        self._track = Track(self) if LINKS[settings.cell.body](settings.cell).drifts else None
         wire.typestore()
         self.serve(topics.OBSERVE, self._observe)
 
     def run(self) -> None:
-        self._feeds["fixed"].start()
+        self._feeds[self._first].start()
+        while self._track and not self.stopping.wait(TRACK_SECONDS):
+            self._track.take()
         super().run()
         for feed in self._feeds.values():
             feed.join()
 
     def _observe(self, request: Fields) -> Reply:
-        camera: CameraName = request["camera"] or "fixed"
+        camera: CameraName = request["camera"] or self._first
         if (feed := self._feeds.get(camera)) is None:
             raise Rejected(f"This cell has no {camera} camera. It has: {', '.join(self._feeds)}.")
         joints, width = tuple(request["joints"].tolist()), request["finger_width"]
         carried = np.reshape(request["spheres"], (-1, 4)).tolist()
         with self._working:
             raw, frame = feed.first_after(request["after"], self._patience)
+            if self._track:
+                joints = self._track.joints_at(frame.time, self._patience)
             seen = self._perceiver.perceive(frame, camera, joints, width, carried)
         jpeg, depth = images.to_jpeg(frame.color), images.to_png(frame.depth_mm)
         # The bag's images go with the driver's camera_info, and so keep their distortion.
@@ -129,6 +136,6 @@ class PerceptionNode(GraphNode):
             "depth_png": depth,
             "labels_png": images.to_png(seen.labels),
             "intrinsics": frame.intrinsics,
-            "segments_json": json.dumps(seen.segments),
+            "segments_json": json.dumps({**seen.segments, "joints": joints}),
             "obstacles": seen.obstacles,
         }

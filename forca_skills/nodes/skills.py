@@ -16,17 +16,16 @@ from forca_core.control.controller import Controller, SkillGoal
 from forca_core.errors import STOPPED_BY_PERSON, Halt, Rejected, cancelled, shutting_down
 from forca_core.goals import Load, Move, Probe, Servo, Strike, Tighten, Timing, Travel
 from forca_core.skills.servo import ServoSkill
-from forca_core.state import Event, Problem, State
+from forca_core.state import Event, Joints, State
 from forca_skills import topics, wire
-from forca_skills.push_record import push_status
-from forca_skills.ros.driver import Agreement, Controllers
+from forca_skills.links import LINKS
+from forca_skills.ros.bodies import ATTACHMENTS
 from forca_skills.ros.messages import Fields
 from forca_skills.ros.node import Goal, GraphNode, Reply
 from forca_skills.settings import HEARTBEAT_SECONDS, Settings
 
 FEEDBACK_SECONDS = 0.1
 IDLE_SECONDS = 0.02
-SWITCH_SECONDS = 1.0
 MONITOR_SILENT = "ft_monitor sends no state: it is dead or frozen."
 CATCH_UP = 4
 """After a longer stall, old states are dropped: serving them all would make the arm jump."""
@@ -58,12 +57,7 @@ class SkillsNode(GraphNode):
         super().__init__("skills")
         cell = settings.cell
         self._timeouts, self._real = cell.timeouts, cell.real
-        self._controllers = Controllers(self, cell)
-        self._config = cell
-        self._agreement = Agreement(self, cell) if cell.real else None
-        self._attached = cell.real and cell.drivers == "attach"
-        self._switch_at = math.inf if cell.real and not self._attached else 0.0
-        """When to activate the streaming controller: only until the robot has once been ready."""
+        self._driver, self._link = ATTACHMENTS[cell.body].driver(self, cell), LINKS[cell.body](cell)
         self._controller, self._lock = Controller(settings.cell), threading.RLock()
         self._state: State | None = None
         self._state_heard = self._runner_heard = self._woke = 0.0
@@ -76,7 +70,7 @@ class SkillsNode(GraphNode):
             self.inbox(topics.SETPOINT),
             self.inbox(topics.HEARTBEAT),
         )
-        self._command = self.publisher(topics.COMMANDS)
+        self._commands = {topic: self.publisher(topic) for topic in self._link.commands}
         self._publish_event, self._publish_halt = (
             self.publisher(topics.EVENTS),
             self.publisher(topics.HALTS),
@@ -96,7 +90,7 @@ class SkillsNode(GraphNode):
         )
         self.serve(topics.SET_OBSTACLES, self._set_obstacles)
         self.serve(topics.STOP, self._stop)
-        self.serve(topics.VERIFY, lambda _: self._verify())
+        self.serve(topics.VERIFY, self._verify)
         self.serve(topics.CLEAR_FAULT, self._clear_fault)
 
     def run(self) -> None:
@@ -121,8 +115,7 @@ class SkillsNode(GraphNode):
         with self._lock:
             controller.release()
             self._report()
-        if self._attached and (call := self._controllers.hand_back()):
-            call.done.wait(SWITCH_SECONDS)
+        self._driver.hand_back()
 
     def _awake(self) -> float:
         """The time. Asked before each tick, so that states taken before a stall are not served."""
@@ -135,8 +128,7 @@ class SkillsNode(GraphNode):
     def _tick(self, state: State, sensed_at: float, waited: float) -> None:
         controller = self._controller
         self._state = state
-        if self._switch_at < math.inf:
-            self._take_over(state.problem)
+        self._driver.follow(state.problem)
         if isinstance(controller.skill, ServoSkill) and (data := self._setpoints.latest()):
             try:
                 controller.follow(wire.read_setpoint(data))
@@ -145,20 +137,12 @@ class SkillsNode(GraphNode):
         age = time.time() - sensed_at
         paused = controller.engaged and self._runner_late(state.time)
         if command := controller.step(state, paused=paused, waited=waited, age=age):
-            self._command(wire.command(command))
+            self._link.send_command(self._send, wire.to_ns(state.time), command)
             if controller.engaged:
                 self._stopwatch.served(state.time, sensed_at)
 
-    def _take_over(self, problem: Problem) -> None:
-        """Not at once: as its program starts, the driver is switching controllers itself."""
-        now = time.monotonic()
-        if not problem:
-            self._switch_at = math.inf
-        elif problem != Problem.CONTROLLER_INACTIVE or not self._switch_at:
-            self._switch_at = now + SWITCH_SECONDS
-        elif now > self._switch_at:
-            self._switch_at = now + SWITCH_SECONDS
-            self._controllers.activate()
+    def _send(self, topic: topics.Topic, _: int, data: bytes) -> None:
+        self._commands[topic](data)
 
     def _runner_late(self, now: float) -> bool:
         if not self._needs_runner or now - self._runner_heard < HEARTBEAT_SECONDS:
@@ -199,16 +183,18 @@ class SkillsNode(GraphNode):
 
     def _clear_fault(self, _: Fields) -> None:
         self._controller.clear_fault()
-        if self._state and self._state.problem == Problem.CONTROLLER_INACTIVE:
-            reply = self._controllers.activate().wait(self._timeouts.runner)
-            if not reply["ok"]:
-                raise Halt("fault", f"The streaming controller stays inactive: {reply['message']}")
+        if self._state:
+            self._driver.recover(self._state.problem)
 
-    def _verify(self) -> None:
+    def _verify(self, _: Fields) -> None:
+        joints = self._sound_joints()
+        if self._real:
+            self._driver.verify(joints, at_reset=True)
+
+    def _sound_joints(self) -> Joints:
         if (state := self._fresh_state()).problem:
             raise Halt("fault", state.problem.describe())
-        if self._agreement:
-            self._agreement.verify(state.joints)
+        return state.joints
 
     def _fresh_state(self) -> State:
         if self._state is None or time.monotonic() - self._state_heard > self._timeouts.sensor:
@@ -216,11 +202,9 @@ class SkillsNode(GraphNode):
         return self._state
 
     def _engage(self, time_limit: float, *, runner: bool) -> None:
-        # The guard yields along the wrench, so no motion is safe before its sign is known.
-        if self._config.real and (push := push_status(self._config)).level != "ok":
-            raise Halt("fault", push.text)
-        if self._agreement and not self._controller.busy:
-            self._verify()
+        self._driver.require_permit()
+        if self._real and not self._controller.busy:
+            self._driver.verify(self._sound_joints(), at_reset=False)
         with self._lock:
             if self.stopping.is_set():
                 raise shutting_down()
@@ -287,6 +271,8 @@ class SkillsNode(GraphNode):
     @contextmanager
     def _holding_the_arm(self) -> Iterator[None]:
         """A goal from outside a rollout holds the arm just for itself."""
+        if not self._controller.engaged:
+            self._driver.admit_lone_goal()
         if not self._one_goal.acquire(timeout=0.2):
             raise Rejected("Another skill is running. Wait for it, or cancel it.")
         alone = not self._controller.engaged

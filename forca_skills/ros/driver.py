@@ -1,6 +1,8 @@
 """ur_robot_driver beyond its streams: its status, its controllers, and its idea of the arm."""
 
+import math
 import threading
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -12,14 +14,17 @@ from forca_core.config import CellConfig
 from forca_core.errors import Halt
 from forca_core.kinematics import BASE, chained
 from forca_core.robot_status import UNHEARD
-from forca_core.state import Joints
+from forca_core.state import Joints, Problem
 from forca_skills import quaternions, topics
+from forca_skills.push_record import push_status
+from forca_skills.ros.attachment import Driver, rivals
 from forca_skills.ros.calls import Call
 from forca_skills.ros.messages import interface
 from forca_skills.ros.node import GraphNode
 
 ACTIVE = 3
 STRICT = 2
+SWITCH_SECONDS = 1.0
 MOTION_CONTROLLERS = {
     "scaled_joint_trajectory_controller",
     "joint_trajectory_controller",
@@ -103,18 +108,12 @@ class Agreement:
     def verify(self, joints: Joints) -> None:
         """Raises a fault if not. The arm must be at rest, at `joints`."""
         with self._lock:
-            if reason := self._rivals() or self._by_description() or self._by_pose(joints):
+            if (
+                reason := rivals(self._node, topics.RAW_WRENCH, topics.COMMANDS)
+                or self._by_description()
+                or self._by_pose(joints)
+            ):
                 raise Halt("fault", reason)
-
-    def _rivals(self) -> str:
-        for topic in (topics.RAW_WRENCH, topics.COMMANDS):
-            name = self._node.resolve(topic)
-            if (count := self._node.node.count_publishers(name)) > 1:
-                return (
-                    f"{count} nodes publish {name}. Stop the other driver, stand-in, replay or "
-                    "commander, or give it another ROS_DOMAIN_ID."
-                )
-        return ""
 
     def _by_description(self) -> str:
         if self._description is None:
@@ -143,3 +142,44 @@ class Agreement:
             f"Nothing arrives on {self._node.resolve(topic)}, so forca cannot check its "
             "kinematics against the robot's. Check `topics` in the cell's file."
         )
+
+
+class UrDriver(Driver):
+    def __init__(self, node: GraphNode, cell: CellConfig) -> None:
+        self._cell, self._controllers = cell, Controllers(node, cell)
+        self._agreement = Agreement(node, cell) if cell.real else None
+        self._attached = cell.real and cell.drivers == "attach"
+        self._switch_at = math.inf if cell.real and not self._attached else 0.0
+        """When to activate the streaming controller: only until the robot has once been ready."""
+
+    def follow(self, problem: Problem) -> None:
+        """It takes over, but not at once: as its program starts, the driver is switching too."""
+        if self._switch_at == math.inf:
+            return
+        now = time.monotonic()
+        if not problem:
+            self._switch_at = math.inf
+        elif problem != Problem.CONTROLLER_INACTIVE or not self._switch_at:
+            self._switch_at = now + SWITCH_SECONDS
+        elif now > self._switch_at:
+            self._switch_at = now + SWITCH_SECONDS
+            self._controllers.activate()
+
+    def require_permit(self) -> None:
+        # The guard yields along the wrench, so no motion is safe before its sign is known.
+        if self._cell.real and (push := push_status(self._cell)).level != "ok":
+            raise Halt("fault", push.text)
+
+    def verify(self, joints: Joints, *, at_reset: bool) -> None:
+        assert self._agreement
+        self._agreement.verify(joints)
+
+    def recover(self, problem: Problem) -> None:
+        if problem == Problem.CONTROLLER_INACTIVE:
+            reply = self._controllers.activate().wait(self._cell.timeouts.runner)
+            if not reply["ok"]:
+                raise Halt("fault", f"The streaming controller stays inactive: {reply['message']}")
+
+    def hand_back(self) -> None:
+        if self._attached and (call := self._controllers.hand_back()):
+            call.done.wait(SWITCH_SECONDS)

@@ -149,7 +149,7 @@ class GraphCell:
 
     def observe(self, camera: CameraName) -> Observation:
         state = self.sense()
-        pose, error = camera_pose(self._config, camera, state.joints)
+        camera_pose(self._config, camera, state.joints)  # Refuses a camera that is not there.
         request = {
             "camera": camera,
             "after": state.time,
@@ -165,9 +165,9 @@ class GraphCell:
             for name in ("color_jpeg", "depth_png", "labels_png")
         )
         frame = Frame(reply["time"], color, depth, tuple(reply["intrinsics"].tolist()))
-        return Observation(
-            frame, pose, labels, json.loads(reply["segments_json"]), obstacles, error
-        )
+        segments = json.loads(reply["segments_json"])
+        pose, error = camera_pose(self._config, camera, tuple(segments.pop("joints")))
+        return Observation(frame, pose, labels, segments, obstacles, error)
 
     def heed(self, obstacles: Array, load: Load, unseen: Array | None = None) -> None:
         self._load = load

@@ -25,6 +25,8 @@ class Inbox:
         self._wait_set = _rclpy.WaitSet(1, 0, 0, 0, 0, 0, node.context.handle)
         self.sent_ns = 0
         """When the message last taken was published, on the wall clock."""
+        self.came_ns = 0
+        """When it arrived, on this machine's."""
 
     def wait(self, seconds: float) -> bool:
         """Until there is a message (True), or the time is up."""
@@ -35,7 +37,10 @@ class Inbox:
 
     def __iter__(self) -> Iterator[Any]:
         while taken := self._handle.take_message(self._kind, self._raw):
-            self.sent_ns = taken[1]["source_timestamp"]
+            self.sent_ns, self.came_ns = (
+                taken[1]["source_timestamp"],
+                taken[1]["received_timestamp"],
+            )
             yield taken[0]
 
     def latest(self) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from forca_agent.recording.display import messages, tip
 from forca_agent.recording.display import topics as drawn
-from forca_agent.recording.display.robot import Figure
+from forca_agent.recording.display.robot import FIGURES
 from forca_agent.recording.display.scene import Looks
 from forca_agent.recording.display.tree import Tree
 from forca_core import vec
@@ -27,7 +27,7 @@ class Display:
     def __init__(self, config: CellConfig, write: drawn.Write, ns: int) -> None:
         self._config, self._write = config, write
         self.tree = Tree(write, ns)
-        self._figure = Figure(config.chain, config)
+        self._figure = FIGURES[config.body](config)
         self._trail = tip.Trail()
         self._looks = {topic: Looks(config.workspace) for topic in CAMERAS}
         self._samples: deque[State] = deque(maxlen=REMEMBERED_SAMPLES)

@@ -1,18 +1,20 @@
 """The robot as markers that ride on its tf frames, so that a moving arm costs no further bytes."""
 
+import itertools
 import math
-from collections.abc import Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from forca_agent.recording.display.messages import Color, Shape, marker, marker_array
 from forca_core import vec
-from forca_core.config import CellConfig
+from forca_core.config import BodyName, CellConfig
 from forca_core.kinematics import Chain, Frame
 from forca_core.state import Joints, State
 from forca_core.vec import Vec
-from forca_skills.frames import LINKS
+from forca_skills.frames import FLYING_LINKS, LINKS
 
 Capsule = tuple[Vec, Vec, float]
 
@@ -26,15 +28,16 @@ FINGER: Color = (0.9, 0.9, 0.85, 0.6)
 HOLDING: Color = (0.25, 0.8, 0.4, 0.5)
 STEM_RADIUS = 0.003
 _ANY_TWO_POSES = ((0.0,) * 6, (1.0,) * 6)
+_RING = [math.tau * step / 16 for step in range(17)]
 
 
-class Figure:
-    def __init__(self, chain: Chain, config: CellConfig) -> None:
-        self._chain, self._tool, self._spheres = chain, config.tool, config.spheres
+class Figure(ABC):
+    def __init__(self, config: CellConfig, wrist_radius: float) -> None:
+        self._tool, self._spheres, self._wrist_radius = config.tool, config.spheres, wrist_radius
         self._kinematics = config.kinematics
 
     def body(self, ns: int) -> bytes:
-        return marker_array([*self._arm(ns), *self._hand(ns)])
+        return marker_array([*self._links(ns), *self._hand(ns)])
 
     def fingers(self, ns: int, width: float, holding: bool) -> bytes:
         root, end, radius = self._tool.fingers
@@ -61,7 +64,27 @@ class Figure:
         sides = (-(width + radius) / 2, (width + radius) / 2)
         return [((x, 0.0, root), (x, 0.0, end), radius) for x in sides]
 
-    def _arm(self, ns: int) -> Iterator[Any]:
+    @abstractmethod
+    def _links(self, ns: int) -> Iterator[Any]:
+        """All but the hand."""
+
+    def _hand(self, ns: int) -> Iterator[Any]:
+        """A cell's file gives no shape for a tool: only its length, its fingers and what encloses it."""
+        root, end, radius = self._tool.fingers
+        flange, palm = (0.0, 0.0, -self._tool.length), (0.0, 0.0, root - radius)
+        yield _rod(ns, TIP_FRAME, (flange, palm, self._wrist_radius), TOOL)
+        if end < 0:
+            yield _rod(ns, TIP_FRAME, ((0.0, 0.0, root), vec.ZERO, STEM_RADIUS), FINGER)
+        for x, y, z, enclosing in self._spheres:
+            yield _ball(ns, TIP_FRAME, (x, y, z), enclosing, ENVELOPE)
+
+
+class ArmFigure(Figure):
+    def __init__(self, config: CellConfig, chain: Chain | None = None) -> None:
+        self._chain = chain or config.chain
+        super().__init__(config, self._chain.links[-1].radius)
+
+    def _links(self, ns: int) -> Iterator[Any]:
         """Each segment rides on the link in whose frame it does not move."""
         first, second = (self._segments_by_link(joints) for joints in _ANY_TWO_POSES)
         links = np.abs(first - second).max(axis=(2, 3)).argmin(axis=1)
@@ -82,15 +105,30 @@ class Figure:
             ]
         )
 
-    def _hand(self, ns: int) -> Iterator[Any]:
-        """A cell's file gives no shape for a tool: only its length, its fingers and what encloses it."""
-        root, end, radius = self._tool.fingers
-        flange, palm = (0.0, 0.0, -self._tool.length), (0.0, 0.0, root - radius)
-        yield _rod(ns, TIP_FRAME, (flange, palm, self._chain.links[-1].radius), TOOL)
-        if end < 0:
-            yield _rod(ns, TIP_FRAME, ((0.0, 0.0, root), vec.ZERO, STEM_RADIUS), FINGER)
-        for x, y, z, enclosing in self._spheres:
-            yield _ball(ns, TIP_FRAME, (x, y, z), enclosing, ENVELOPE)
+
+class FlyingFigure(Figure):
+    """A cell's file does not count the rotors, so they are drawn as the disc that they fill."""
+
+    def __init__(self, config: CellConfig) -> None:
+        self._flight = config.aerial
+        super().__init__(config, self._flight.link_radius)
+
+    def _links(self, ns: int) -> Iterator[Any]:
+        flight, (base, *links) = self._flight, FLYING_LINKS
+        circle, thickness, radius = flight.rotor_circle, flight.rotor_radius, flight.link_radius
+        disc = (2 * (circle + thickness), 2 * (circle + thickness), thickness / 2)
+        yield marker(ns, Shape.CYLINDER, disc, ENVELOPE, frame=base)
+        yield marker(ns, Shape.CUBE, (circle, circle / 2, thickness), JOINT, frame=base)
+        corners = [(circle * math.cos(a), circle * math.sin(a), 0.0) for a in _RING]
+        for start, end in itertools.pairwise(corners):
+            yield _rod(ns, base, (start, end, radius / 2), TUBE)
+        yield _rod(ns, base, (vec.ZERO, flight.shoulder, radius), TUBE)
+        for link, length in zip(links, flight.links, strict=False):
+            yield _ball(ns, link, vec.ZERO, 1.2 * radius, JOINT)
+            yield _rod(ns, link, (vec.ZERO, (length, 0.0, 0.0), radius), TUBE)
+
+
+FIGURES: dict[BodyName, Callable[[CellConfig], Figure]] = {"arm": ArmFigure, "aerial": FlyingFigure}
 
 
 def _link_frames(chain: Chain, joints: Joints) -> list[Frame]:
