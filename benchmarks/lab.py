@@ -109,15 +109,16 @@ def commissioned(cell: Path, domain: int) -> Iterator[None]:
     """Meanwhile the cell has passed its push test, by a state folder beside its file."""
     state = str(cell.parent / "state")
     with mock.patch.dict(os.environ, ROS_DOMAIN_ID=str(domain), XDG_STATE_HOME=state):
-        record_push(load_cell(str(cell)), passed=True)
+        if (config := load_cell(str(cell))).body == "arm":
+            record_push(config, passed=True)
         yield
 
 
 @contextlib.contextmanager
-def open_lab(cell: Path, domain: int, **faults: Any) -> Iterator[Lab]:
-    """On the `surface` task. The stand-ins start with these faults."""
+def open_lab(cell: Path, domain: int, task: str = "surface", **faults: Any) -> Iterator[Lab]:
+    """The stand-ins start with these faults."""
     setup = prepare(None, str(cell), out=cell.parent)
-    hidden = hide(load_task("surface"), 0).model_copy(update={"faults": faults})
+    hidden = hide(load_task(task), 0).model_copy(update={"faults": faults})
     with contextlib.ExitStack() as stack:
         stack.enter_context(commissioned(cell, domain))
         interfaces.activate()

@@ -12,6 +12,7 @@ from forca_core.arms import ARMS
 from forca_core.kinematics import nominal_origins
 
 STAND_IN = ROOT / "config" / "cells" / "stand-in.yaml"
+AIR_STAND_IN = STAND_IN.with_name("air-stand-in.yaml")
 PATIENT = yaml.safe_load(Path(PACED).read_text()) | {"kind": "real"}
 STYLUS = {
     "mounted": "stylus",
@@ -28,10 +29,10 @@ SEPARATE_SENSOR = {
 }
 
 
-def write_cell(folder, **changes):
-    """The built-in `stand-in` cell, with these changes."""
+def write_cell(folder, like=STAND_IN, **changes):
+    """A built-in cell, with these changes."""
     file = folder / "lab.yaml"
-    file.write_text(yaml.safe_dump(merged(yaml.safe_load(STAND_IN.read_text()), changes)))
+    file.write_text(yaml.safe_dump(merged(yaml.safe_load(like.read_text()), changes)))
     return file
 
 
