@@ -31,13 +31,15 @@ class Nearby:
     def __init__(self, rows: Array, reach: float) -> None:
         self._all, self._reach = rows, reach + CROP_SLACK
         self._centre, self._columns = (math.inf,) * 3, rows[:0].T
+        self._xyz = np.ascontiguousarray(rows[:, :3].T)
+        self._squares = np.einsum("ij,ij->j", self._xyz, self._xyz)
 
     def of(self, position: Vec) -> Array:
         """As columns."""
         if math.dist(position, self._centre) > CROP_SLACK:
-            offsets = self._all[:, :3] - np.array(position, np.float32)
-            near = np.einsum("ij,ij->i", offsets, offsets) < self._reach**2
-            self._centre, self._columns = position, np.ascontiguousarray(self._all[near].T)
+            along = np.array(position, np.float32) @ self._xyz
+            near = self._squares - 2 * along < self._reach**2 - vec.dot(position, position)
+            self._centre, self._columns = position, self._all.compress(near, axis=0).T.copy()
         return self._columns
 
 
