@@ -37,7 +37,7 @@ class Odometry(NamedTuple):
 class FlightSampler:
     """The odometry's clock is the only one. Anything else dates from the odometry that follows it.
 
-    Between two of its messages, the base and the arm go on at their last speeds.
+    Between two of its messages the last sample is repeated, and the `Observer` coasts on it.
     """
 
     def __init__(self, flight: Flight) -> None:
@@ -53,6 +53,7 @@ class FlightSampler:
         self._steps = deque([PERIOD], maxlen=5)
         self._origin = self._stamp = self._until = self._moved_at = 0.0
         self._tick = 1
+        self._given: Sample | None = None
 
     def hear_arm(self, joints: Joints, speeds: Joints) -> None:
         self._arm, self._arm_at = (joints, speeds), math.inf
@@ -76,7 +77,7 @@ class FlightSampler:
             self._steps.append(step)
         if not (before and before[2:] == odometry[2:] and any(odometry.linear + odometry.angular)):
             self._moved_at = now
-        self._odometry, self._stamp = odometry, now
+        self._odometry, self._stamp, self._given = odometry, now, None
         self._arm_at, self._thrust_at = min(self._arm_at, now), min(self._thrust_at, now)
         self._throttle_at = min(self._throttle_at, now)
         self._problem = self._adopt(odometry)
@@ -98,17 +99,20 @@ class FlightSampler:
         self._tick += 1
         if problem := self._problem or self._silence(time):
             return Sample(time, problem)
+        if self._given:
+            return Sample(time, *self._given[1:])
         (base, pace), (arm, speeds) = self._base, self._arm
         x, y, z, yaw, roll, pitch = base
         vx, vy, vz, wx, wy, wz = pace
         dt, since = time - self._stamp, time - min(self._arm_at, self._stamp)
-        # The base is nearly level, so its spin is the rate of its angles.
+        # Stamps fall between the periods. The base is nearly level, so its spin is the rate of its angles.
         joints = (
             x + vx * dt, y + vy * dt, z + vz * dt, yaw + wz * dt, roll + wx * dt, pitch + wy * dt,
             *[angle + speed * since for angle, speed in zip(arm, speeds, strict=True)],
         )  # fmt: skip
         wrench = (*self._thrust, self._throttle)
-        return Sample(time, Problem.NONE, joints, pace + speeds, wrench, self._label)
+        self._given = Sample(time, Problem.NONE, joints, pace + speeds, wrench, self._label)
+        return self._given
 
     def _adopt(self, odometry: Odometry) -> Problem:
         time, frames, position, quaternion, linear, angular = odometry

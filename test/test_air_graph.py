@@ -1,6 +1,6 @@
 """A real aerial cell on the graph, with the twin for its flight stack.
 
-The stack has its own topic and frame names, and sends odometry at 100 Hz.
+The stack has its own topic and frame names, and each stream has its own rate.
 """
 
 import json
@@ -29,7 +29,7 @@ NAMES = {
     "joint_commands": "/servos/targets",
     "wrist_camera": "/hand/d405",
 }
-RATES = {"odometry": 100, "joints": 70, "wrench": 170, "throttle": 20}
+RATES = {"joints": 70, "wrench": 170, "throttle": 20}
 
 
 @pytest.fixture(scope="module")

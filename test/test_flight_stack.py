@@ -100,7 +100,10 @@ def test_odometry_at_any_rate_gives_a_sample_every_period_where_the_base_then_is
     times = np.array([sample.time for sample in samples])
     assert np.diff(times) == pytest.approx(PERIOD)
     assert stamps[-1] - PERIOD < times[-1] < stamps[-1] + 1.2 / rate
-    assert [sample.joints[1] for sample in samples] == pytest.approx(0.5 * times)
+    observer = Observer(CELL)
+    tips = np.array([observer.step(s.time, *s[2:]).position[1] for s in samples])
+    assert tips - tips[0] == pytest.approx(0.5 * (times - times[0]), abs=1e-6)
+    assert samples[0].joints[1] == pytest.approx(0.5 * times[0], abs=0.5 / rate)
     assert samples[-1].speeds[:3] == pytest.approx((0, 0.5, 0))
     assert not any(sample.problem for sample in samples)
 

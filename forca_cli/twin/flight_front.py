@@ -1,4 +1,4 @@
-"""The twin in the place of a flight stack, at such a stack's rates."""
+"""The twin in the place of a flight stack."""
 
 import math
 
@@ -7,6 +7,7 @@ from forca_core import vec
 from forca_core.airframe import JOINT_NAMES, angles
 from forca_core.config import PERIOD, CellConfig
 from forca_core.state import Joints
+from forca_sim.air.twin import REPORT_EVERY
 from forca_sim.faults import Stream
 from forca_sim.readout import Reading
 from forca_sim.simulation import Simulation
@@ -21,8 +22,7 @@ STREAMS: dict[topics.Topic, Stream] = {
     topics.THRUST: "wrench",
     topics.THROTTLE: "throttle",
 }
-FAST, SLOW = 2, 10
-"""Ticks between two messages: 250 Hz, and 50 Hz for the throttle."""
+THROTTLE_EVERY = 3 * REPORT_EVERY
 
 
 class FlightFront(Front):
@@ -42,15 +42,16 @@ class FlightFront(Front):
     def report(self, twin: Simulation, ns: int, reading: Reading) -> None:
         (joints, speeds, wrench), link, send = reading, self._link, self._outlets.send
         sends, tick = twin.readout.sends, twin.ticks
+        ns -= tick % REPORT_EVERY * 2_000_000  # When the reading was taken.
         if self._episode != (twin, twin.episode):
             self._episode, self._base, self._arm = (twin, twin.episode), joints[:6], joints[6:]
-        if sends("joints", tick, FAST):
+        if sends("joints", tick, REPORT_EVERY):
             send(topics.ARM_JOINTS, link.wire.arm_joints(ns, joints, speeds))
-        if sends("wrench", tick, FAST):
+        if sends("wrench", tick, REPORT_EVERY):
             send(topics.THRUST, link.thrust(ns, wrench, twin.readout.frame))
-        if sends("throttle", tick, SLOW):
+        if sends("throttle", tick, THROTTLE_EVERY):
             send(topics.THROTTLE, flight_wire.throttle(wrench[6]))
-        if sends("odometry", tick, FAST):
+        if sends("odometry", tick, REPORT_EVERY):
             send(topics.ODOMETRY, link.wire.odometry(ns, joints, speeds))
             self._asked = ns * 1e-9
 
