@@ -96,9 +96,9 @@ def fly(stamps, *, without=None, predicts=True, **changes):
 @pytest.mark.parametrize("rate", [100, 120, 200, 250, 333, 500, 1000])
 def test_odometry_at_any_rate_gives_a_sample_every_period_where_the_base_then_is(rate):
     stamps = 7 + (np.arange(rate) + np.random.default_rng(rate).uniform(-0.1, 0.1, rate)) / rate
-    samples = fly(stamps.tolist())[10:]
+    samples = fly(stamps.tolist())
     times = np.array([sample.time for sample in samples])
-    assert np.diff(times) == pytest.approx(PERIOD)
+    assert np.diff(times[5:]) == pytest.approx(PERIOD)  # Once it knows the rate.
     assert stamps[-1] - PERIOD < times[-1] < stamps[-1] + 1.2 / rate
     observer = Observer(CELL)
     tips = np.array([observer.step(s.time, *s[2:]).position[1] for s in samples])

@@ -25,7 +25,7 @@ FRAME_EVERY = 20
 MAX_FRAME = 1 << 18
 VIEWS: dict[BodyName, tuple[Vec, float, float]] = {
     "arm": ((0.5, 0.0, 0.2), 1.6, -25),
-    "aerial": ((0.0, 0.0, 0.8), 7.0, -40),
+    "aerial": ((0.0, 0.0, 0.6), 7.5, -40),
 }
 """What the view first looks at, from how far, and at what elevation."""
 
