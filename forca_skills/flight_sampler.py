@@ -47,7 +47,7 @@ class FlightSampler:
         self._base: tuple[Joints, Joints] = ((), ())
         self._arm: tuple[Joints, Joints] = ((), ())
         self._thrust: Joints = ()
-        self._label, self._throttle = "", 0.0
+        self._label, self._throttle, self._yaw = "", 0.0, 0.0
         self._arm_at = self._thrust_at = self._throttle_at = -math.inf
         """Infinite from a message until the next odometry."""
         self._steps = deque([PERIOD], maxlen=5)
@@ -123,7 +123,10 @@ class FlightSampler:
         if frozen or not (finite and 0.99 < math.hypot(*quaternion) < 1.01):
             return Problem.ODOMETRY_BROKEN
         R_WB = vec.from_quaternion(quaternion)
-        self._base = position + angles(R_WB), vec.rotate(R_WB, linear) + angular
+        yaw, roll, pitch = angles(R_WB)
+        # Or a hover that heads along -x would seem to spin.
+        self._yaw += math.remainder(yaw - self._yaw, math.tau)
+        self._base = (*position, self._yaw, roll, pitch), vec.rotate(R_WB, linear) + angular
         return Problem.NONE
 
     def _silence(self, time: float) -> Problem:

@@ -129,6 +129,12 @@ def test_a_failing_stream_is_named_for_what_it_is(rate, fault, problem):
     assert not problem.robot_stopped
 
 
+def test_the_heading_does_not_jump_at_half_a_turn():
+    yaw = math.pi + 0.01
+    samples = fly([0.0, 0.2], quaternion=(0.0, 0.0, math.sin(yaw / 2), math.cos(yaw / 2)))
+    assert samples[-1].joints[3] == pytest.approx(yaw)
+
+
 def test_a_gap_is_not_filled_in_and_a_clock_that_jumps_back_shows():
     times = [sample.time for sample in fly([1.0, 1.01, 1.02, 1.015, 1.02, 1.5, 0.2])]
     assert not [time for time in times if 1.031 < time < 1.49]
