@@ -6,6 +6,7 @@ import pytest
 from air_states import faults, put, run_for, start_at, twin_of
 
 from forca_agent import library
+from forca_core.vision.airspace import Airspace
 from forca_sim.air.furniture import Place
 from forca_sim.tasks.air_sort import KINDS, AirSort
 from forca_skills.program.contact.flying import aimed
@@ -64,7 +65,15 @@ def test_a_bottle_first_seen_from_afar_is_picked_at_a_slant_from_under_a_board(b
         return aimed((0, 0, 1.2), scene.middle("target"), 0.15)
 
     start_at(monkeypatch, AirSort, across_the_hall)
-    cell = bench(TASK, seed=0)
+    cell = bench(TASK, seed=0, diameter=0.05)
+    scene, add = cell.cell.twin.world.scene, Airspace.add
+    stray = np.array([[*np.add(scene.middle("target"), (0.04, -0.01, 0.03)), 0, 0, 0]], np.float32)
+
+    def add_with_a_far_sighting(airspace, seen):
+        add(airspace, seen)
+        airspace.obstacles = np.vstack([airspace.obstacles, stray])
+
+    monkeypatch.setattr(Airspace, "add", add_with_a_far_sighting)
     outcome = cell.run(
         library.program_for(TASK, force=True)
         + "\ndef run(robot):\n"
@@ -73,7 +82,8 @@ def test_a_bottle_first_seen_from_afar_is_picked_at_a_slant_from_under_a_board(b
         + "    return take(robot, cap, np.array([0.0, 1.0, 0.0]), hidden=False).mass\n"
     )
     assert outcome.status == "completed", outcome.reason
-    scene = cell.cell.twin.world.scene
+    beyond_its_axis = scene.data.site("tip").xpos[1] - scene.middle("target")[1]
+    assert beyond_its_axis > 0.003
     assert outcome.result == pytest.approx(scene.model.body("target").mass[0], abs=0.05)
     assert scene.upright("target") and not scene.undisturbed("target", 0.2)
     assert cell.truth["others_stay"] and not cell.truth["crashed"]
