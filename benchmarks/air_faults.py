@@ -18,7 +18,7 @@ from benchmarks.lab import PATIENCE, Lab, open_lab
 from forca_agent.jobs import Outcome
 from forca_cli.twin.hidden import SCORE, SNAPSHOTS, Snapshot
 from forca_core import vec
-from forca_core.errors import Rejected
+from forca_core.errors import Halt, Rejected
 from forca_core.state import Event, State
 from forca_skills import topics, wire
 from forca_skills.share import share
@@ -60,7 +60,10 @@ def fail_in_flight(lab: Lab, deed: Callable[[], object]) -> tuple[Outcome, State
         deed()
 
     striker = threading.Thread(target=strike, daemon=True)
-    outcome = lab.run(SWAYING, lambda _, text: "servo" in text and striker.start())
+    try:
+        outcome = lab.run(SWAYING, lambda _, text: "servo" in text and striker.start())
+    except Halt as halt:  # A dead runner gives no outcome.
+        outcome = Outcome(status=halt.status, reason=halt.reason, author="user")
     assert states, outcome.reason
     striker.join()
     return outcome, states[0]
