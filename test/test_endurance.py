@@ -7,6 +7,7 @@ import os
 import resource
 import weakref
 
+import foxglove.channel
 import numpy as np
 import pytest
 from helpers import call
@@ -102,12 +103,13 @@ def test_a_command_that_cannot_write_says_where(tmp_path, capsys, monkeypatch):
 
 def test_a_closed_bag_is_freed_without_the_collector(tmp_path):
     bag = BagWriter(tmp_path / "bag", "", 0, prepare("surface").cell)
-    display = weakref.ref(bag._display)
+    display, channels = weakref.ref(bag._display), foxglove.channel._channels_by_id
     gc.disable()
     try:
         bag.close()
         del bag
         assert display() is None
+        assert not channels
     finally:
         gc.enable()
 

@@ -55,13 +55,10 @@ class _Stream:
             "type_description_hash": digest,
         }
         metadata = {"offered_qos_profiles": json.dumps(qos), "topic_type_hash": digest}
-        self.log = foxglove.Channel(
-            topic.recorded,
-            schema=_schema(topic.type),
-            message_encoding="cdr",
-            context=context,
-            metadata=metadata,
-        ).base.log
+        # `foxglove.Channel` wraps this, and keeps every channel of every bag for good.
+        self.log = context._create_channel(
+            topic.recorded, schema=_schema(topic.type), message_encoding="cdr", metadata=metadata
+        ).log
 
 
 class BuiltInStorage:
