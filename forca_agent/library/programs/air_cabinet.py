@@ -66,6 +66,9 @@ def open_door(robot, bar, inwards):
 def measure_basket(robot, near):
     """The middle of its floor, averaged over a swing, and the way to come at it."""
     heading = level(near - robot.base.position)
+    # A loaded robot cannot look about, so the map needs the space where the base will hover.
+    look_at(robot, near + 0.4 * UP, 1.4, heading)
+    robot.observe()
     look_at(robot, near, 0.7, heading - 0.8 * UP)
     middles = []
     for _ in range(2):
