@@ -222,3 +222,10 @@ def test_the_library_program_picks_and_the_model_is_shown_the_flight(bench):
 def test_a_task_for_another_body_is_refused(task, cell):
     with pytest.raises(BadInput, match="needs a cell with `body: "):
         prepare(task, cell)
+
+
+def test_a_load_near_the_limit_is_flown_gently_enough(bench):
+    flight = over_the_bottle(bench, -0.01, mass=1.42)
+    flown = "robot.weigh(); robot.move_by((0, 0, 0.3)); robot.move_by((0, 0, -0.25))"
+    outcome = flight.run(LIFT.format(steps=4).replace("return robot.weigh()", flown))
+    assert outcome.status == "completed", outcome.reason

@@ -14,12 +14,14 @@ from forca_core.control.governor import Nearby
 from forca_core.control.guard import BRAKING, Guard
 from forca_core.errors import Halt, Overload
 from forca_core.goals import Load
+from forca_core.monitor import GRAVITY
 from forca_core.pose import Array
 from forca_core.state import State, Twist
 from forca_core.vec import ZERO, Rot, Vec
 
 OVERSPEED = 1.6
 STRAINED_SECONDS = 0.1
+SLUGGISH, SPARE_SHARE = 0.08, 0.2
 SLOW = 0.1
 REACTION = 0.05
 REFRESH = 0.004
@@ -34,9 +36,15 @@ class FlightGuard(Guard):
         super().__init__(config)
         self._flight = flight = config.aerial
         self._upright = math.cos(flight.tilt)
-        self._strained = 0.0
+        self._strained = self._thrust = 0.0
         self._clear_at, self._slack = ZERO, -1.0
         self.see(None, Load())
+
+    @property
+    def acceleration(self) -> float:
+        """A heavy load leaves little thrust for getting under way, or for stopping a descent."""
+        spare = self._flight.thrust / max(self._thrust, 0.1) - 1
+        return min(self.limits.acceleration, max(SLUGGISH, SPARE_SHARE * GRAVITY * spare))
 
     def see(self, obstacles: Array | None, load: Load, unseen: Array | None = None) -> None:
         """Without a map, all is unseen, and the base stays where it is."""
@@ -57,6 +65,7 @@ class FlightGuard(Guard):
             raise Halt("fault", f"The base tilts by {tilt:.0f}°, past its limit of {most:.0f}°.")
         if (speed := vec.norm(state.velocity)) > OVERSPEED * self._config.limits.speed + 0.1:
             raise Halt("fault", f"The robot moves at {speed:.2f} m/s, faster than it was told to.")
+        self._thrust = state.thrust
         self._strained = self._strained + PERIOD if state.thrust > flight.thrust else 0.0
         if self._strained > STRAINED_SECONDS:
             what = (

@@ -55,6 +55,11 @@ class Guard:
         whole = None if obstacles is None else with_hidden_parts(obstacles)
         self._governor.see(whole, load.spheres)
 
+    @property
+    def acceleration(self) -> float:
+        """What a motion that starts now may use."""
+        return self.limits.acceleration
+
     def restore(self) -> None:
         self.limits = self._config.limits
 

@@ -25,6 +25,7 @@ GAPS = (0.012, 0.008, 0.005)
 """Between each open finger and the thing."""
 AMPLE = 0.008
 MIN_QUALITY = 0.3
+LEVEL = 0.4
 MOST = 6
 SAMPLE, DENSE_SAMPLE = 500, 8000
 """Points. A room's things are larger than a table's, and a handle is a small part of one."""
@@ -54,6 +55,9 @@ def propose(
     ranked, slack = [], clearance.space.slack
     gaps = [*(gap + slack for gap in GAPS), *GAPS] if slack else GAPS
     cloud = completed(points, box, DENSE_SAMPLE if slack else SAMPLE)
+    if slack and abs(approach[2]) < LEVEL:
+        # It may hang, and the side that the fingers meet is the one that was seen.
+        cloud = points[:: 1 + len(points) // (2 * DENSE_SAMPLE)]
     for position, axes, width, quality in _pinches(cloud, box, approach, config, slack):
         local = (others - position) @ axes.T
         fits = [(min(gap, _finger_room(local, width / 2 + gap, config)), gap) for gap in gaps]

@@ -28,7 +28,7 @@ class Motion:
         self._body, limits = rig.body, rig.guard.limits
         self._position, self._rotation = end
         self._speed = min(speed or limits.speed, limits.speed)
-        self._acceleration = limits.acceleration
+        self._acceleration = rig.guard.acceleration
         self._metres_per_radian = limits.speed / limits.angular_speed
         # A move may start under load, as after a probe, as long as it adds little.
         unexpected = max(limits.free_force, vec.norm(state.force) + LOAD_ALLOWANCE)

@@ -56,7 +56,7 @@ class ServoSkill:
         angular = vec.capped(angular, limits.angular_speed)
         # One share for both, so that a turn keeps step with its travel, also when the guard slows them.
         share = min(
-            _reachable(present, velocity, limits.acceleration, BRAKING),
+            _reachable(present, velocity, self._rig.guard.acceleration, BRAKING),
             _reachable(body.angular, angular, ANGULAR_ACCELERATION, ANGULAR_BRAKING),
         )
         if share < 1:

@@ -13,8 +13,7 @@ RED, GREEN, BLUE = range(3)
 UP = np.array([0.0, 0.0, 1.0])
 MOST_THRUST = 0.9
 USABLE = 0.95  # of the estimated limit, which is up to 13% under the true one
-CLEAR, LIFT = 0.025, 0.27  # off the table, and over the other things
-CLIMB = 0.06  # m/s with a load: getting up to more speed, or braking from it, spends the reserve
+LIFT = 0.27  # over the other things
 BESIDE = 0.075  # from a handle to a bottle: room for the fingers on either
 
 
@@ -90,17 +89,13 @@ def lift(robot, near, channel, heading):
     things = [t for t in things if math.dist(t.position[:2], near[:2]) < 0.12]
     if not things:
         raise RuntimeError(f"What stood at {near} is no longer there.")
-    held = pick(robot, max(things, key=lambda t: t.size.prod()), force=40, lift=0)
-    robot.move_by(LIFT * UP, speed=CLIMB)
-    return held
+    return pick(robot, max(things, key=lambda t: t.size.prod()), force=40, lift=LIFT)
 
 
 def set_down(robot, held, spot, heading):
     over = aimed(np.add(spot, LIFT * UP), heading, math.pi / 2)
     robot.move_to(over.moved(-over.rotation @ held.foot))
-    robot.move_by((CLEAR - LIFT) * UP, speed=CLIMB)
-    place(robot, held, spot, above=CLEAR)
-    robot.move_by((LIFT - CLEAR) * UP)
+    place(robot, held, spot, above=LIFT)
 
 
 def look(robot, point, heading, distance, pitch):
