@@ -1,10 +1,11 @@
 """Messages as CDR bytes, with no ROS: the graph publishes these, and bags store them.
 
 The 500 Hz ones have a fixed layout, which `struct` packs ten times faster than a general encoder.
+So are events and transforms packed: to load that encoder would stall a 500 Hz node for 0.1 s.
 """
 
 import struct
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from operator import itemgetter
 from typing import Any
@@ -30,6 +31,8 @@ SENSOR_FRAME = "tool0_controller"
 
 CDR = b"\x00\x01\x00\x00"
 _STAMP = struct.Struct("<4xiI")
+_COUNT = struct.Struct("<I")
+_TRANSFORM = struct.Struct("<7d")
 _PROBLEMS = tuple(Problem)
 
 Transform = tuple[str, str, vec.Vec, vec.Rot]
@@ -63,7 +66,12 @@ def _aligned(data: bytes, to: int) -> bytes:
 
 
 def cdr_string(text: str) -> bytes:
-    return _aligned(struct.pack("<I", len(text.encode()) + 1) + text.encode() + b"\0", 4)
+    data = text.encode() + b"\0"
+    return _aligned(_COUNT.pack(len(data)) + data, 4)
+
+
+def _stamp(time: float) -> bytes:
+    return struct.pack("<iI", *divmod(to_ns(time), 1_000_000_000))
 
 
 class Stamped:
@@ -166,18 +174,23 @@ def _header(time: float, frame: str) -> Any:
 
 
 def text(value: str) -> bytes:
-    return _encode("std_msgs/msg/String", value)
+    return CDR + cdr_string(value)
 
 
 def event(value: Event) -> bytes:
     # A NUL would end the string early for every C reader.
     clean = value.text.replace("\0", "\ufffd")
-    return _encode("forca_msgs/msg/Event", _header(value.time, ""), value.kind, clean, value.line)
+    strings = b"".join(map(cdr_string, ("", value.kind, clean)))
+    return CDR + _stamp(value.time) + strings + _COUNT.pack(value.line)
 
 
 def read_event(data: bytes) -> Event:
-    message = decode(data, "forca_msgs/msg/Event")
-    return Event(stamp_ns(data) * 1e-9, message.kind, message.text, message.line)
+    strings, at = [], _STAMP.size
+    for _ in ("frame", "kind", "text"):
+        end = at + _COUNT.size + _COUNT.unpack_from(data, at)[0]
+        strings.append(str(data[at + _COUNT.size : end - 1], "utf-8"))
+        at = end + -end % 4
+    return Event(stamp_ns(data) * 1e-9, strings[1], strings[2], _COUNT.unpack_from(data, at)[0])
 
 
 def image(time: float, pixels: Array, camera: CameraName = "fixed") -> bytes:
@@ -231,13 +244,9 @@ def read_distortion(data: bytes) -> tuple[float, ...]:
     return tuple(info.d.tolist())
 
 
-def transforms(time: float, links: Iterable[Transform]) -> bytes:
-    stamped = []
+def transforms(time: float, links: Sequence[Transform]) -> bytes:
+    stamp, body = _stamp(time), _COUNT.pack(len(links))
     for parent, child, position, rotation in links:
-        shift = _new("geometry_msgs/msg/Vector3", *position)
-        turn = _new("geometry_msgs/msg/Quaternion", *quaternions.to_quaternion(rotation))
-        pose = _new("geometry_msgs/msg/Transform", shift, turn)
-        stamped.append(
-            _new("geometry_msgs/msg/TransformStamped", _header(time, parent), child, pose)
-        )
-    return _encode("tf2_msgs/msg/TFMessage", stamped)
+        body = _aligned(body + stamp + cdr_string(parent) + cdr_string(child), 8)
+        body += _TRANSFORM.pack(*position, *quaternions.to_quaternion(rotation))
+    return CDR + body

@@ -12,7 +12,7 @@ from forca_agent.recording.reader import read_bag
 from forca_core import vec
 from forca_core.goals import Setpoint
 from forca_core.kinematics import JOINT_NAMES
-from forca_core.state import Problem, State
+from forca_core.state import Event, Problem, State
 from forca_skills import topics, wire
 
 SOURCE = """
@@ -28,6 +28,7 @@ def run(robot):
     robot.note("done", height=tick.position[2])
 """
 numbers = st.floats(-1e3, 1e3)
+words = st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=9)
 vectors, six = st.tuples(*[numbers] * 3), st.tuples(*[numbers] * 6)
 EVERY_TOPIC = [t for m in (topics, drawn) for t in vars(m).values() if isinstance(t, topics.Topic)]
 
@@ -91,6 +92,25 @@ def test_packed_messages_are_valid_cdr(ns, joints, speeds):
     setpoint = Setpoint(velocity=joints[:3], press=joints[3:])
     assert wire.decode(wire.setpoint(setpoint), topics.SETPOINT.type).press.z == joints[5]
     assert wire.read_setpoint(wire.setpoint(setpoint)) == setpoint
+
+
+@given(st.lists(st.tuples(words, words, vectors), max_size=3), words, st.integers(0, 2**31))
+def test_packed_text_is_valid_cdr(links, text, line):
+    assert wire.decode(wire.text(text), topics.SOURCE.type).data == text
+    message = wire.decode(data := wire.event(Event(2.5, "note", text, line)), topics.EVENTS.type)
+    assert (message.header.stamp.sec, message.text, message.line) == (2, text, line)
+    encoded = wire.typestore().serialize_cdr(message, topics.EVENTS.type)
+    assert wire.read_event(data) == wire.read_event(encoded) == (2.5, "note", text, line)
+    data = wire.transforms(2.5, [(*link, vec.IDENTITY) for link in links])
+    found = wire.decode(data, topics.TF.type).transforms
+    for link, (parent, child, position) in zip(found, links, strict=True):
+        assert (link.header.frame_id, link.child_frame_id) == (parent, child)
+        assert (link.transform.translation.z, link.transform.rotation.w) == (position[2], 1)
+
+
+def test_an_event_does_not_stall_its_node_to_load_an_encoder(monkeypatch):
+    monkeypatch.delattr(wire, "typestore")
+    assert wire.read_event(wire.event(Event(1.0, "press", "lost"))).text == "lost"
 
 
 @given(six, vectors, vectors, st.booleans(), st.sampled_from(list(Problem)))
