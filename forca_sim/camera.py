@@ -8,7 +8,6 @@ from typing import Any
 
 import mujoco
 import numpy as np
-from scipy import ndimage
 
 from forca_core import vec
 from forca_core.config import CameraName, CameraPose
@@ -144,7 +143,9 @@ class Camera:
     def _smooth_noise(self) -> Array:
         """Unit noise in blobs of a few pixels, as block matching leaves it."""
         coarse = self._rng.standard_normal((HEIGHT // 2, WIDTH // 2), np.float32)
-        blurred: Array = 2 * ndimage.uniform_filter(coarse, 2)
+        padded = np.pad(coarse, (1, 0), "edge")
+        pairs = padded[1:] + padded[:-1]
+        blurred: Array = (pairs[:, 1:] + pairs[:, :-1]) / 2
         return blurred.repeat(2, axis=0).repeat(2, axis=1)
 
 
