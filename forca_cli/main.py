@@ -1,6 +1,7 @@
 """The `forca` command. It imports nothing heavy until it knows what is asked."""
 
 import argparse
+import atexit
 import gc
 import importlib
 import os
@@ -33,13 +34,14 @@ def main(argv: list[str] | None = None) -> int:
     args = parser().parse_args(argv)
     # Our matrices are tiny, and idle BLAS threads would spin on the other core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports and ticks make many objects and hardly any cycles, so collect seldom, and not at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     from forca_cli.output import say  # noqa: PLC0415
     from forca_core.errors import BadInput, Halt, system_fault  # noqa: PLC0415
 
     try:
         command = importlib.import_module(f"forca_cli.commands.{args.command.replace('-', '_')}")
-        # A tick makes hundreds of short-lived tuples, and no cycles.
-        gc.set_threshold(50_000)
         status: int = command.main(args)
     except (BadInput, Halt) as error:
         say(f"forca: {error}")

@@ -36,6 +36,7 @@ def main(name: str, *command: str) -> int:
     # An agent on a host of its own has no loop to yield to, and must keep up its heartbeat.
     if not told["cell"]["paced"] and told.get("part") != "agent":
         os.nice(declared.niceness)
+    gc.disable()  # Imports make many objects, and hardly any garbage.
     kind = pkgutil.resolve_name(declared.entry)
     settings = typing.get_type_hints(kind.__init__)["settings"]
     asked: list[int] = []
@@ -47,6 +48,7 @@ def main(name: str, *command: str) -> int:
             node.stopping.set()
         sys.setswitchinterval(SWITCH_SECONDS)
         gc.freeze()
+        gc.enable()
         try:
             node.run()
         finally:
