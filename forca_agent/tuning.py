@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr
 
 from forca_core.pose import Array
 
@@ -84,6 +83,8 @@ def propose(source: str, tried: Sequence[tuple[str, float | None]]) -> str:
 
 def _next_point(points: Array, scores: Array) -> Array:
     """The greatest expected improvement under a Gaussian process, in the unit cube."""
+    from scipy.special import ndtr  # noqa: PLC0415  It would slow every node's start.
+
     count, size = points.shape
     if count <= size:
         # Too little for a model: one moderate step along each axis, towards the roomier side.

@@ -68,7 +68,6 @@ class LockstepCell:
         self._perceiver = Perceiver(world.config)
         self._gripper, self._load = GripperDriver(), Load()
         self.twin.gripper.connect()
-        wire.typestore()  # Part of start-up, not of the first rollout.
         self._bag: BagWriter | None = None
         self._unwritten: list[tuple[int, Reading, State, Joints | None]] = []
         self._written: Reading | None = None

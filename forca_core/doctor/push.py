@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from forca_core import vec
 from forca_core.calibration.samples import show_axis
@@ -136,6 +135,8 @@ def judge_pushes(R_WF: Rot, directions: Sequence[Vec], felt: Array) -> Finding:
     ]
     if fitting := [cause for expected, cause in causes if off(expected) < AIM]:
         return fail(CHECK, f"The wrench {'. Or it '.join(fitting)}.")
+    from scipy.spatial.transform import Rotation  # noqa: PLC0415  It would slow the skills' start.
+
     turn = Rotation.align_vectors(forces, told_F)[0]
     if off(turn.apply(told_F)) < AIM:
         return fail(
