@@ -22,6 +22,8 @@ TABLE_HEIGHT = 0.0
 JOINT_MARGIN = 0.1
 SINGULAR_SINE = 0.06
 BASE_CLEARANCE = 0.16
+LINEAR_RANGE = 0.002
+"""Radians over which one Jacobian stays good to two micrometres."""
 
 Frame = tuple[Vec, Rot]
 Origin = tuple[float, float, float, float, float, float]
@@ -145,15 +147,18 @@ class Chain(Kinematics):
         return frames
 
     def solve(self, seed: Joints, position: Vec, rotation: Rot) -> Joints | None:
-        joints = seed
+        joints, swept = seed, math.inf
         for _ in range(60):
             frames = self.frames(joints)
-            step = (inverse_jacobian(frames) @ pose_error(frames[-1], position, rotation)).tolist()
+            if swept > LINEAR_RANGE:
+                inverse, swept = inverse_jacobian(frames), 0.0
+            step = inverse.dot(pose_error(frames[-1], position, rotation)).tolist()
             size = max(map(abs, step))
             if not size < 1e6:
                 return None
             share = min(1.0, 0.3 / size) if size else 1.0
-            joints = tuple(q + share * dq for q, dq in zip(joints, step, strict=True))
+            joints = tuple([q + share * dq for q, dq in zip(joints, step, strict=True)])
+            swept += size
             if size < 1e-5:
                 return joints
         return None
@@ -187,10 +192,13 @@ class Chain(Kinematics):
 
 def inverse_jacobian(frames: list[Frame]) -> Array:
     """Maps the tip's twist to joint speeds; huge at a singularity."""
-    tip = frames[-1][0]
-    columns = [(*vec.cross(R[2], vec.sub(tip, origin)), *R[2]) for origin, R in frames[:6]]
+    tx, ty, tz = frames[-1][0]
+    columns: list[float] = []
+    for (x, y, z), (_, _, (i, j, k)) in frames[:6]:
+        dx, dy, dz = tx - x, ty - y, tz - z
+        columns += (j * dz - k * dy, k * dx - i * dz, i * dy - j * dx, i, j, k)
     try:
-        return np.linalg.inv(np.array(columns).T)
+        return np.linalg.inv(np.array(columns).reshape(6, 6).T)
     except np.linalg.LinAlgError:
         return np.full((6, 6), 1e300)
 
@@ -205,7 +213,8 @@ def tip_twist(frames: list[Frame], joint_speeds: Joints) -> tuple[Vec, Vec]:
     vx = vy = vz = wx = wy = wz = 0.0
     for ((x, y, z), R), speed in zip(frames, joint_speeds, strict=False):
         i, j, k = R[2]
-        i, j, k, x, y, z = i * speed, j * speed, k * speed, tx - x, ty - y, tz - z
+        i, j, k = i * speed, j * speed, k * speed
+        x, y, z = tx - x, ty - y, tz - z
         vx, vy, vz = vx + j * z - k * y, vy + k * x - i * z, vz + i * y - j * x
         wx, wy, wz = wx + i, wy + j, wz + k
     return (vx, vy, vz), (wx, wy, wz)

@@ -44,6 +44,19 @@ def dot(a: Vec, b: Vec) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
+def beyond(a: Vec, b: Vec, direction: Vec) -> float:
+    """How far `a` lies beyond `b`."""
+    i, j, k = direction
+    return (a[0] - b[0]) * i + (a[1] - b[1]) * j + (a[2] - b[2]) * k
+
+
+def across(a: Vec, direction: Vec) -> Vec:
+    """`a`, without its part along the unit vector `direction`."""
+    (x, y, z), (i, j, k) = a, direction
+    along = x * i + y * j + z * k
+    return (x - along * i, y - along * j, z - along * k)
+
+
 def cross(a: Vec, b: Vec) -> Vec:
     return (a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0])
 
@@ -73,23 +86,15 @@ def clip(value: float, low: float, high: float) -> float:
 
 
 def rotate(R: Rot, a: Vec) -> Vec:
-    x, y, z = R
+    (x0, x1, x2), (y0, y1, y2), (z0, z1, z2) = R
     i, j, k = a
-    return (
-        x[0] * i + y[0] * j + z[0] * k,
-        x[1] * i + y[1] * j + z[1] * k,
-        x[2] * i + y[2] * j + z[2] * k,
-    )
+    return (x0 * i + y0 * j + z0 * k, x1 * i + y1 * j + z1 * k, x2 * i + y2 * j + z2 * k)
 
 
 def unrotate(R: Rot, a: Vec) -> Vec:
-    x, y, z = R
+    (x0, x1, x2), (y0, y1, y2), (z0, z1, z2) = R
     i, j, k = a
-    return (
-        x[0] * i + x[1] * j + x[2] * k,
-        y[0] * i + y[1] * j + y[2] * k,
-        z[0] * i + z[1] * j + z[2] * k,
-    )
+    return (x0 * i + x1 * j + x2 * k, y0 * i + y1 * j + y2 * k, z0 * i + z1 * j + z2 * k)
 
 
 def compose(R_AB: Rot, R_BC: Rot) -> Rot:
@@ -130,7 +135,8 @@ def from_rotvec(a: Vec) -> Rot:
     angle = math.hypot(*a)
     if angle == 0.0:
         return IDENTITY
-    return from_quaternion((*scale(a, math.sin(angle / 2) / angle), math.cos(angle / 2)))
+    k = math.sin(angle / 2) / angle
+    return from_quaternion((a[0] * k, a[1] * k, a[2] * k, math.cos(angle / 2)))
 
 
 def turn_between(R_from: Rot, R_to: Rot) -> Vec:

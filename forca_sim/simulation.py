@@ -1,12 +1,12 @@
 """What the twins of all robots share: episodes, the gripper, faults and scoring."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
 import mujoco
 
-from forca_core import vec
 from forca_core.metrics import Trace
 from forca_core.pose import Pose
 from forca_core.wsg import Flag
@@ -90,8 +90,8 @@ class Simulation(ABC):
         self.world.scene.step(data.time, self._force)
         mujoco.mj_step(self.model, data)
         self.ticks += 1
-        palm, left, right = self._pushes.tolist()
-        self._force = vec.norm(vec.add(palm, vec.add(left, right)))
+        (x, y, z), (lx, ly, lz), (rx, ry, rz) = self._pushes.tolist()
+        self._force = math.hypot(x + lx + rx, y + ly + ry, z + lz + rz)
         if self._trace is not None:
             self._trace.add(data.time, self._force)
 

@@ -81,7 +81,8 @@ class Workpiece(Scene):
         self._tilt = data.mocap_quat[1]
         self._state = data.userdata
         sway = self._conditions.get("sway", 0.0)
-        self._sways = [Sway(share * sway, rng) for share in SWAY_SHARES]
+        sways = [Sway(share * sway, rng) for share in SWAY_SHARES]
+        self._sways = sways if sway else []
         self._strokes = Strokes(self.CONTACT_FORCE)
         offset = np.add((0.0, 0.14, self._middle[2] + 0.08), rng.uniform(-0.02, 0.02, 3))
         self._pad[:] = self._centre = vec.add(self._middle, vec.vec(offset))
@@ -91,10 +92,12 @@ class Workpiece(Scene):
         return Pose.facing(self._centre, (0, 0, -1), (0, 1, 0))
 
     def step(self, time: float, force: float) -> None:
-        x, y, z = self._sways
-        self._place[:] = origin = vec.add(self._origin, (x.at(time), y.at(time), z.at(time)))
+        origin = self._origin
+        if self._sways:
+            x, y, z = self._sways
+            self._place[:] = origin = vec.add(origin, (x.at(time), y.at(time), z.at(time)))
         was, self._centre = self._centre, tuple(self._pad.tolist())
-        lowest, retreat = self._lowest(), vec.dot(vec.sub(self._centre, was), self._facing)
+        lowest, retreat = self._lowest(), vec.beyond(self._centre, was, self._facing)
         before, self._point = self._point, None
         found = self._shape.beneath(vec.unrotate(self._R_WP, vec.sub(lowest, origin)))
         if found is None:
@@ -105,7 +108,7 @@ class Workpiece(Scene):
         p_W, n_W = vec.add(origin, vec.rotate(self._R_WP, point)), vec.rotate(self._R_WP, n_P)
         self._plane[:], self._tilt[:] = p_W, (1 + n_W[2], -n_W[1], n_W[0], 0.0)
         self._point, self._facing = point, vec.lerp(self._facing, n_W, SETTLING)
-        gap = vec.dot(vec.sub(lowest, p_W), n_W)
+        gap = vec.beyond(lowest, p_W, n_W)
         self._strokes.add(force, math.dist(before or point, point), gap, retreat)
         if force and before and gap < NEAR:
             self._rub(before, point, n_P, vec.dot(self._push.tolist(), n_W))

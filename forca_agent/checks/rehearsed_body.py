@@ -207,7 +207,7 @@ class RehearsedBody:
         try:
             if setpoint.press != ZERO:
                 along = vec.unit(setpoint.press)
-                velocity = vec.add_scaled(velocity, along, -vec.dot(velocity, along))
+                velocity = vec.across(velocity, along)
                 if self._force == ZERO:
                     self._land(along, 0.06, 0.0)
             position = vec.add_scaled(arm.position, velocity, self._period)

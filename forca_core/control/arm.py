@@ -1,12 +1,14 @@
 """The six-joint arm as a drive."""
 
 import math
+import operator
 
 from forca_core import vec
 from forca_core.config import PERIOD, CellConfig
 from forca_core.control.drive import Drive, Tracking
 from forca_core.errors import Halt
-from forca_core.kinematics import inverse_jacobian, pose_error
+from forca_core.kinematics import LINEAR_RANGE, inverse_jacobian, pose_error
+from forca_core.pose import Array
 from forca_core.state import Joints, State
 from forca_core.vec import ZERO, Rot, Vec
 
@@ -17,8 +19,6 @@ NOMINAL_LAG = 0.035
 LAG_PRIOR = 1e-5
 """The weight of the nominal lag, in (m/s)²: about that of one millimetre of slow approach."""
 STEADY = 0.2
-LINEAR_RANGE = 0.002
-"""Radians over which one Jacobian stays good to two micrometres."""
 
 
 class Arm(Drive):
@@ -35,7 +35,8 @@ class Arm(Drive):
         self.joints = joints
         frames = self._chain.frames(joints)
         self.position, self.rotation = frames[-1]
-        self._inverse, self._swept = inverse_jacobian(frames), 0.0
+        self._inverse: Array | None = None
+        self._swept = 0.0
         self._last_room = self._chain.room(joints, frames)[0]
         self.linear = self.angular = ZERO
 
@@ -57,7 +58,7 @@ class Arm(Drive):
         velocity = vec.lerp(self.linear, state.velocity, 0.5)
         behind, weight = self._lag_sums
         self._lag_sums = (
-            behind + vec.dot(vec.sub(self.position, state.position), velocity),
+            behind + vec.beyond(self.position, state.position, velocity),
             weight + vec.dot(velocity, velocity),
         )
 
@@ -65,6 +66,8 @@ class Arm(Drive):
         if linear == ZERO and angular == ZERO:
             self.linear = self.angular = ZERO
             return
+        if self._inverse is None:
+            self._inverse = inverse_jacobian(self._chain.frames(self.joints))
         speeds = self._inverse.dot(linear + angular).tolist()
         fastest = max(max(speeds), -min(speeds))
         if fastest > (most := JOINT_SPEED_SHARE * self._config.limits.joint_speed):
@@ -87,4 +90,5 @@ class Arm(Drive):
         if left < min(0.0, self._last_room):
             raise Halt("stopped", f"At {vec.show(position)} {cause}.", relieve=True)
         self._inverse, self._last_room, self._swept = inverse_jacobian(frames), left, 0.0
-        return tuple((joints + self._inverse @ pose_error(frames[-1], position, rotation)).tolist())
+        step = self._inverse.dot(pose_error(frames[-1], position, rotation)).tolist()
+        return tuple(map(operator.add, joints, step))

@@ -16,7 +16,7 @@ from forca_core.skills.move import MoveSkill
 from forca_core.skills.servo import ServoSkill
 from forca_core.skills.strike import StrikeSkill
 from forca_core.skills.travel import TravelSkill
-from forca_core.state import SILENT_TOPICS, STANDING, Event, Joints, Problem, State
+from forca_core.state import SILENT_TOPICS, STANDING, Event, Joints, Problem, State, Twist
 from forca_core.vec import ZERO
 
 SkillGoal = Move | Travel | Probe | Strike | Servo
@@ -233,7 +233,7 @@ class Controller:
         exemption = self.skill.exemption if isinstance(self.skill, StrikeSkill) else None
         if not self.halt:
             self.guard.check(state, self.arm, exemption)
-        if isinstance(self.skill, ServoSkill | StrikeSkill):
+        if isinstance(self.skill, (ServoSkill, StrikeSkill)):
             self._slider.require_full_speed()
         return exemption
 
@@ -244,7 +244,7 @@ class Controller:
         arm.learn_lag(state)
         if self.skill and not paused:
             wish = self.skill.step(self._felt(state))
-            if not isinstance(wish, Outcome):
+            if isinstance(wish, Twist):
                 arm.advance(*self.guard.trim(wish, arm, exemption))
                 return
             self.skill, self.outcome = None, wish

@@ -44,7 +44,7 @@ class Guard:
         self._governor = Governor(config)
         self._pace = 0.0
         self._exempt = False
-        self._force = ZERO
+        self._force, self._load = ZERO, 0.0
 
     @property
     def tightened(self) -> bool:
@@ -82,9 +82,9 @@ class Guard:
             )
 
     def check(self, state: State, drive: Drive, exemption: Exemption | None) -> None:
-        limits, self._force = self.limits, state.force
+        limits, self._force, self._load = self.limits, state.force, vec.norm(state.force)
         if not (exemption and exemption.covers(state)):
-            if not vec.norm(state.force) <= limits.force:
+            if not self._load <= limits.force:
                 raise Overload(f"The force passed its limit of {limits.force:g} N", state)
             if not (torque := vec.norm(state.torque)) <= limits.torque:
                 what = f"The torque reached {torque:.2f} N·m, past its limit of {limits.torque:g}"
@@ -118,7 +118,8 @@ class Guard:
                 raise Halt("stopped", "A skill asked for a velocity that is not a number.")
             share = self._governor.share(drive.position, drive.rotation, linear, angular)
             share = min(share, SPEED_SHARE / max(SPEED_SHARE, excess), self._eased(linear, angular))
-            linear, angular = vec.scale(linear, share), vec.scale(angular, share)
+            if share != 1:
+                linear, angular = vec.scale(linear, share), vec.scale(angular, share)
         if regulated != ZERO:
             linear = vec.add_scaled(linear, regulated, self._tempered(regulated))
             linear = vec.capped(linear, SPEED_SHARE * limits.speed)
@@ -156,7 +157,7 @@ class Guard:
 
         A loop that rushes to a high target would otherwise be stopped far past the limit.
         """
-        limits, force = self._config.limits, vec.norm(self._force)
+        limits, force = self._config.limits, self._load
         room = 1 - force / (SLOW_PRESSING * limits.force)
         inwards = max(limits.approach_speed, PRESSING_SPEED * room)
         return 1 / max(1.0, vec.dot(regulated, self._force) / (force * inwards + 1e-12))

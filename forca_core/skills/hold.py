@@ -62,7 +62,8 @@ class Hold:
         self._steer(along)
         pace = vec.dot(state.velocity, self._heading)
         force = vec.dot(state.force, along)
-        self._drag += DRAG_BLEND * (vec.dot(state.unfiltered_force, self._heading) - self._drag)
+        drag = vec.dot(state.unfiltered_force, self._heading)
+        self._drag += DRAG_BLEND * (drag - self._drag)
         self._surface.advance(pace, target)
         self._ringing.watch(force, target, state.time)
         self._learn_sag(command, depth + force / ARM_STIFFNESS)
@@ -71,7 +72,7 @@ class Hold:
         # One reading is noisy, but tells sooner that a hard surface was met or left.
         felt = vec.clip(force, unfiltered - NOISE_BOUND, unfiltered + NOISE_BOUND)
         if felt > vec.clip(target / 4, 0.5, 1.5):
-            self._feel(depth, along, pace, state)
+            self._feel(depth, pace, force, unfiltered, drag, state)
             extra, fastest = self._stiffness.wiggle(target), MAX_SPEED
         else:
             extra, target = self._search(depth, pace, state), min(target, GENTLE_FORCE)
@@ -84,19 +85,20 @@ class Hold:
 
     def _steer(self, along: Vec) -> None:
         linear = self._rig.body.linear
-        sliding = vec.add_scaled(linear, along, -vec.dot(linear, along))
+        sliding = vec.across(linear, along)
         if vec.norm(sliding) > SLIDING_SPEED:
             heading = vec.unit(sliding)
             if (cosine := vec.dot(heading, self._heading)) < 0.99999:
                 self._surface.veer(cosine)
                 self._drag *= cosine
         else:
-            heading = vec.add_scaled(self._heading, along, -vec.dot(self._heading, along))
+            heading = vec.across(self._heading, along)
         self._heading = heading
 
-    def _feel(self, depth: float, along: Vec, pace: float, state: State) -> None:
+    def _feel(
+        self, depth: float, pace: float, force: float, unfiltered: float, drag: float, state: State
+    ) -> None:
         surface, stiffness = self._surface, self._stiffness
-        force, unfiltered = vec.dot(state.force, along), vec.dot(state.unfiltered_force, along)
         # A slope turns the force, and leaves its size to the spring.
         self._upright += UPRIGHT_RATE * PERIOD * (force / vec.norm(state.force) - self._upright)
         sliding = pace > SLIDING_SPEED
@@ -108,8 +110,7 @@ class Hold:
             surface.restiffen(stiffness.value, force)
         surface.feel(depth, unfiltered, self._drag)
         if sliding and force > 1.0:
-            lean = math.atan2(vec.dot(state.unfiltered_force, self._heading), unfiltered)
-            surface.lean(lean, math.hypot(force, self._drag))
+            surface.lean(math.atan2(drag, unfiltered), math.hypot(force, self._drag))
         self._rig.stiffness, self._touching_depth, self._lost_ticks = stiffness.value, depth, 0
         # A lasting error may mean that the surface has turned softer.
         error = abs(force - self._reference) / (0.35 + 0.06 * self._reference)
@@ -145,7 +146,7 @@ class Hold:
 
     def _aim(self, delay: float, pace: float, force: float, state: State) -> float:
         body = self._rig.body
-        lead = vec.dot(vec.sub(body.position, state.position), self._heading)
+        lead = vec.beyond(body.position, state.position, self._heading)
         distance = lead - self._drag / ARM_STIFFNESS + pace * delay
         depth, slope = self._surface.ahead(distance, body.lag + delay)
         # Uphill, the drag presses into the surface too, so the same force sinks deeper.

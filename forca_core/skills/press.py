@@ -38,7 +38,7 @@ class Press:
     def step(self, wanted: Vec, state: State) -> Vec:
         """The velocity along the pressing direction."""
         along = self.direction = vec.unit(wanted)
-        self._measured += vec.dot(vec.sub(state.position, self._position), along)
+        self._measured += vec.beyond(state.position, self._position, along)
         self._position = state.position
         # The joints' speeds are far less noisy than their positions.
         self._depth += vec.dot(state.velocity, along) * PERIOD
@@ -47,7 +47,7 @@ class Press:
         self._hold = self._hold or self._touch_down(target, state)
         if not self._hold:
             return vec.scale(along, self._landing_speed())
-        lead = vec.dot(vec.sub(self._rig.body.position, state.position), along)
+        lead = vec.beyond(self._rig.body.position, state.position, along)
         speed = self._hold.step(target, along, self._depth, self._measured + lead, state)
         return vec.scale(along, speed)
 

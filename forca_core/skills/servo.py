@@ -1,5 +1,7 @@
 """Following a program's setpoints, at 500 Hz beneath its own loop."""
 
+import math
+
 from forca_core import vec
 from forca_core.config import PERIOD, Timeouts
 from forca_core.control.guard import ANGULAR_BRAKING, BRAKING
@@ -50,8 +52,7 @@ class ServoSkill:
         present, regulated = body.linear, self._pressing(press, state)
         if self._press:
             along = self._press.direction
-            velocity = vec.add_scaled(velocity, along, -vec.dot(velocity, along))
-            present = vec.add_scaled(present, along, -vec.dot(present, along))
+            velocity, present = vec.across(velocity, along), vec.across(present, along)
         velocity = vec.capped(velocity, limits.speed)
         angular = vec.capped(angular, limits.angular_speed)
         # One share for both, so that a turn keeps step with its travel, also when the guard slows them.
@@ -85,6 +86,6 @@ def _reachable(present: Vec, wanted: Vec, speeding: float, braking: float) -> fl
     """The share of a change of velocity that fits into one period."""
     if present == wanted:
         return 1.0
-    change = vec.sub(wanted, present)
-    step = (braking if vec.dot(change, present) < 0 else speeding) * PERIOD
-    return step / max(step, vec.norm(change))
+    step = (braking if vec.beyond(wanted, present, present) < 0 else speeding) * PERIOD
+    change = math.dist(wanted, present)
+    return 1.0 if change <= step else step / change

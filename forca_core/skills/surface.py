@@ -7,7 +7,7 @@ import numpy as np
 from forca_core import vec
 from forca_core.config import PERIOD
 
-DEPTH, SLOPE, CURVATURE, SPEED, ACCELERATION, FRICTION = range(6)
+DEPTH, SLOPE, CURVATURE, SPEED, ACCELERATION, FRICTION, MEAN = range(7)
 FORCE_NOISE = 0.33
 DEPTH_NOISE = 5e-6
 ANGLE_NOISE = 0.02
@@ -71,16 +71,19 @@ class Surface:
     """
 
     def __init__(self, depth: float, force: float, stiffness: float) -> None:
-        self._mean = np.array([depth - force / stiffness, 0.0, 0.0, 0.0, 0.0, 0.3])
+        # Each call to numpy costs more than its work, so the mean rides along as a last row.
+        self._moments = np.zeros((7, 7))
+        self._covariance, self._mean = self._moments[:MEAN, :MEAN], self._moments[MEAN, :MEAN]
+        self._mean[:] = depth - force / stiffness, 0.0, 0.0, 0.0, 0.0, 0.3
         speed = min(0.01, FIRST_RISE / stiffness)
         deviations = [FORCE_NOISE / stiffness, USUAL_SLOPE, USUAL_CURVATURE, speed, 0.0, 0.2]
-        self._covariance = np.diag(np.square(deviations))
+        self._covariance[:] = np.diag(np.square(deviations))
         self._unrest = Unrest()
-        self._transition = np.eye(6)
+        self._transition = np.eye(7)
         self._transition[DEPTH, SPEED] = self._transition[SPEED, ACCELERATION] = PERIOD
         self._transition[ACCELERATION, SPEED] = -(SWAY_FREQUENCY**2) * PERIOD
         self._transition[ACCELERATION, ACCELERATION] = 1 - SWAY_FREQUENCY * PERIOD
-        self._row = np.zeros(6)
+        self._row = np.zeros(7)
         self._slid, self._boldness = 0.0, 1.0
         self._tune(stiffness)
 
@@ -91,8 +94,7 @@ class Surface:
         # Or a steep slope and a fast sway, which cancel, could both grow without end.
         A[SLOPE, SLOPE] = 1 - distance / SLOPE_LENGTH
         A[CURVATURE, CURVATURE] = 1 - distance / RELIEF_LENGTH
-        self._mean = A.dot(self._mean)
-        P = self._covariance = A.dot(self._covariance).dot(A.T)
+        P = A.dot(self._moments).dot(A.T, out=self._moments)
         # A filter's band is the 2n-th root of process over measurement noise, for n integrations.
         speed = max(abs(pace), SLOWEST_PACE)
         lean = _angle_variance(max(force, FIRM_FORCE)) * speed**2 * self._lean_band**4
@@ -114,19 +116,15 @@ class Surface:
 
     def feel(self, depth: float, force: float, drag: float) -> None:
         """The tool is at `depth`, and exerts `force` along it and `drag` along its path."""
-        row, mean, give = self._row, self._mean, drag / self.stiffness
-        row[DEPTH], row[SLOPE], row[FRICTION] = 1.0, -give, 0.0
-        error = depth - force / self.stiffness - mean.item(DEPTH) + give * mean.item(SLOPE)
-        self._correct(error, self._depth_variance)
+        give = drag / self.stiffness
+        self._correct(depth - force / self.stiffness, self._depth_variance, 1.0, -give, 0.0)
 
     def lean(self, angle: float, force: float) -> None:
         """The force, of this size, leans by `angle` from the pressing direction along the path."""
         if self._slid < GRIP_LENGTH:
             return
         # The slope stands for its own angle: a row that followed the estimate would make it drift.
-        row, mean = self._row, self._mean
-        row[DEPTH], row[SLOPE], row[FRICTION] = 0.0, -1.0, 1.0
-        self._correct(angle - mean.item(FRICTION) + mean.item(SLOPE), _angle_variance(force))
+        self._correct(angle, _angle_variance(force), 0.0, -1.0, 1.0)
 
     def miss(self, depth: float, pace: float, *, briefly: bool) -> None:
         """The tool feels nothing: expect the surface at `depth`, and soon no longer rising."""
@@ -171,13 +169,19 @@ class Surface:
         self._relief_jerk = self._depth_variance * (RELIEF_BAND * scale**RELIEF_POWER) ** 6
         self._lean_band = LEAN_BAND * scale**LEAN_POWER
 
-    def _correct(self, error: float, noise: float) -> None:
-        spread = self._covariance.dot(self._row)
-        variance = float(spread.dot(self._row)) + noise
-        gain = spread / variance
-        self._mean += gain * error
-        self._covariance -= gain[:, None] * spread
-        self._unrest.note(gain.item(ACCELERATION), error, variance)
+    def _correct(
+        self, measured: float, noise: float, depth: float, slope: float, friction: float
+    ) -> None:
+        """What was `measured` is the sum of those three states, in these shares."""
+        row = self._row
+        row[DEPTH], row[SLOPE], row[FRICTION] = depth, slope, friction
+        spread = self._moments.dot(row)
+        of = spread.tolist()
+        variance = depth * of[DEPTH] + slope * of[SLOPE] + friction * of[FRICTION] + noise
+        error = measured - of[MEAN]
+        spread[MEAN] = -error
+        self._moments -= spread[:, None].dot(spread[None] / variance)
+        self._unrest.note(of[ACCELERATION] / variance, error, variance)
 
     def _rescale(self, index: int, factor: float, variance: float) -> None:
         self._mean[index] *= factor
