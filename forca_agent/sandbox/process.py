@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from pydantic import ValidationError
+from pydantic_core import to_json
 
 from forca_agent.sandbox.requests import REQUEST, AnyRequest, Text
 from forca_core.errors import Halt, explain
@@ -96,7 +97,7 @@ class Sandbox:
 
     def send(self, message: Mapping[str, Any], arrays: Mapping[str, Array] | None = None) -> None:
         try:
-            self._link.sendall(pack(message, arrays))
+            self._link.sendall(pack(message, arrays, to_json))
         except TimeoutError:
             raise _broke("it does not read its replies") from None
         except OSError:

@@ -4,7 +4,7 @@ import json
 import math
 import socket
 import struct
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -17,12 +17,21 @@ MAX_MESSAGE = 256 * 1024
 MAX_NESTING = 30
 
 
-def pack(message: Mapping[str, Any], arrays: Mapping[str, Array] | None = None) -> bytes:
+def _to_json(message: Any) -> bytes:
+    return json.dumps(message).encode()
+
+
+def pack(
+    message: Mapping[str, Any],
+    arrays: Mapping[str, Array] | None = None,
+    to_json: Callable[[Any], bytes] = _to_json,
+) -> bytes:
+    """The runner has a faster `to_json` than the sandbox can afford to load."""
     if arrays:
         layout = [(name, array.dtype.str, array.shape) for name, array in arrays.items()]
-        return pack({**message, "arrays": layout}) + b"".join(a.tobytes() for a in arrays.values())
-    data = json.dumps(message).encode()
-    return LENGTH.pack(len(data)) + data
+        message = {**message, "arrays": layout}
+    data = to_json(message)
+    return b"".join([LENGTH.pack(len(data)), data, *(a.tobytes() for a in (arrays or {}).values())])
 
 
 def plain(value: Any, depth: int = 0) -> Any:
