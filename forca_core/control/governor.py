@@ -63,6 +63,10 @@ class Governor:
         spheres = np.array([*self._tool, *carried])
         self._centres, self._radii = spheres[:, :3], spheres[:, 3].astype(np.float32)
         self._size = float((np.linalg.norm(self._centres, axis=1) + self._radii).max())
+        self._middle = (self._centres.min(axis=0) + self._centres.max(axis=0)) / 2
+        self._bound = float(
+            (np.linalg.norm(self._centres - self._middle, axis=1) + self._radii).max()
+        )
         fastest = self._limits.speed + self._limits.angular_speed * self._size / 2
         self._horizon = MARGIN + REACTION * fastest + fastest**2 / (2 * self._braking)
         self._obstacles = (
@@ -104,10 +108,12 @@ class Governor:
         table = np.zeros((6, len(levers)), np.float32)
         table[:2], table[2], table[5] = (levers + position)[:, :2].T, TABLE_HEIGHT, 1.0
         obstacles = np.hstack([obstacles, table])
-        offsets = obstacles[:3] - np.array(position, np.float32)[:, None]
+        middle = (self._middle @ np.array(rotation)).astype(np.float32)
+        centres = levers - middle
+        offsets = obstacles[:3] - (middle + np.array(position, np.float32))[:, None]
         squares = np.einsum("ij,ij->j", offsets, offsets)
-        near = np.flatnonzero(squares < (self._size + self._horizon) ** 2)
-        apart = squares[near] - 2 * levers @ offsets[:, near] + (levers**2).sum(axis=1)[:, None]
+        near = np.flatnonzero(squares < (self._bound + self._horizon) ** 2)
+        apart = squares[near] - 2 * centres @ offsets[:, near] + (centres**2).sum(axis=1)[:, None]
         gaps = np.sqrt(np.abs(apart)) - self._radii[:, None]
         gap = gaps.min(axis=0)
         # Far from everything, surveys can be far apart.
@@ -115,8 +121,9 @@ class Governor:
         close = np.flatnonzero((gap < self._horizon) & ((gap < DENSE_GAP) | (near % 4 == 0)))
         gap, points = gap[close], near[close]
         # Each point meets the sphere that is nearest to it first.
-        lever = levers.T[:, gaps[:, close].argmin(axis=0)]
-        to_point, normals = offsets[:, points] - lever, obstacles[3:, points]
+        nearest = gaps[:, close].argmin(axis=0)
+        lever, normals = levers.T[:, nearest], obstacles[3:, points]
+        to_point = offsets[:, points] - centres.T[:, nearest]
         # A surface counts only across itself, so that sliding along it stays free.
         flat = normals.any(axis=0)
         facing = flat & (np.einsum("ij,ij->j", to_point, normals) < MARGIN)
