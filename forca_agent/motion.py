@@ -1,26 +1,23 @@
-"""Plans a program's moves and grasps round its surroundings, and keeps track of what it carries."""
+"""Plans a program's moves round its surroundings, and looks ahead where the robot must."""
 
 import json
 import math
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from forca_agent.planners import planner_for
 from forca_agent.senses import Senses
 from forca_core import vec
 from forca_core.cell import Body
-from forca_core.config import CellConfig, Direction, Strict
+from forca_core.config import CellConfig
 from forca_core.control.bodies import CONTROL
 from forca_core.control.drive import Drive
 from forca_core.errors import OutOfBounds, Rejected
-from forca_core.goals import Arrived, Grasp, Grip, Move, Travel
+from forca_core.goals import Arrived, Move, Travel
 from forca_core.kinematics import Frame
-from forca_core.load import weighed, without_weight
+from forca_core.load import without_weight
 from forca_core.planning.clearance import Clearance, Obstacles
-from forca_core.planning.grasps import completed, propose
 from forca_core.planning.route import Detour, check_straight, detour
 from forca_core.planning.scouting import PATCH, Scout
 from forca_core.planning.search import Planner
@@ -28,45 +25,24 @@ from forca_core.pose import Array
 from forca_core.skills.move import destination
 from forca_core.state import State
 from forca_core.vision.airspace import Airspace
-from forca_core.vision.surroundings import Surroundings, inside
+from forca_core.vision.surroundings import Surroundings
 
 SHORTEST_CHECKED = 0.002
 SHORTEST_DETOUR = 0.02
 HALF_TURN = 3.1
 MAX_SCOUTING = 14
-NEIGHBOURHOOD = 0.35
-SAME_SURFACE = 0.012
 UNDECLARED_LOAD = [(0.0, 0.0, 0.0, 0.05)]
-GRASP_ERROR = 0.012
-LARGEST_LOAD = 0.4
-WEIGHINGS, WEIGHING_GAP, SETTLING = 15, 0.02, 0.2
-
-
-class Held(Strict):
-    key: int
-
-
-class GraspQuery(Held):
-    approach: Direction
 
 
 class Motion:
     def __init__(
         self, config: CellConfig, body: Body, surroundings: Surroundings, senses: Senses
     ) -> None:
-        self._config, self._body, self._surroundings, self._senses = (
-            config,
-            body,
-            surroundings,
-            senses,
-        )
+        self._config, self._body = config, body
+        self._surroundings, self._senses = surroundings, senses
         self._obstacles = Obstacles(surroundings)
-        self._closed_at: vec.Vec | None = None
         self.disturbed = False
         """The tool may have moved things since the last look that shows them all."""
-        if not body.fingers().holding:
-            surroundings.release(self._tip())
-        self._senses.tell_guard()
 
     def felt(self, state: State) -> State:
         load = self._surroundings.load
@@ -104,79 +80,8 @@ class Motion:
         self.disturbed |= bool(goal.max_force)
         return self._body.move(goal)
 
-    def grip(self, goal: Grip) -> Grasp:
-        held = self._body.fingers().holding
-        grasp, self.disturbed = self._body.grip(goal), True
-        if not held:
-            self._closed_at = self._tip()[0]
-        load = self._surroundings.load
-        if not grasp.holding and (load.spheres or load.weight):
-            self._surroundings.release(self._tip())
-            self._senses.tell_guard()
-        return grasp
-
-    def carry(self, held: Held) -> None:
-        """The thing leaves the guard's map, so it must be the very one that the fingers have met."""
-        points, box, _ = self._senses.thing(held.key)
-        tip, fingers = self._tip(), self._body.fingers()
-        if not fingers.holding:
-            raise Rejected("The fingers hold nothing. Close them on the thing first.")
-        root, end, radius = self._config.tool.fingers
-        x, y, z = ((completed(points, box) - tip[0]) @ np.array(tip[1]).T).T
-        between = (
-            (np.abs(x) < fingers.width / 2 + GRASP_ERROR)
-            & (np.abs(y) < radius + GRASP_ERROR)
-            & (z > root)
-            & (z < end + GRASP_ERROR)
-        )
-        just_closed = (
-            self._closed_at is not None and math.dist(self._closed_at, tip[0]) < GRASP_ERROR
-        )
-        if not (just_closed and between.any()) or box.size.max() > LARGEST_LOAD:
-            raise Rejected(
-                f"That thing is not between the fingers, or is larger than {LARGEST_LOAD} m. "
-                "Call carry once, right after closing, before anything moves."
-            )
-        self._closed_at = None
-        self._surroundings.take(box, tip)
-        self._senses.tell_guard()
-
-    def weigh(self) -> dict[str, float]:
-        body, states = self._body, []
-        body.wait(SETTLING)
-        for _ in range(WEIGHINGS):
-            body.wait(WEIGHING_GAP)
-            states.append(body.sense())
-        if not body.fingers().holding:
-            raise Rejected("The fingers hold nothing, so there is nothing to weigh.")
-        self._surroundings.load = load = weighed(self._surroundings.load, states)
-        self._senses.tell_guard()
-        return {"mass": load.weight / 9.81}
-
-    def grasps(self, query: GraspQuery) -> dict[str, Any]:
-        points, box, around = self._senses.thing(query.key)
-        around, known = (
-            each[np.linalg.norm(each - box.centre, axis=1) < NEIGHBOURHOOD]
-            for each in (around, self._surroundings.obstacles[:, :3])
-        )
-        # Where two cameras saw one surface, only the look that placed the thing places it rightly beside it.
-        # A robot that roams has also seen it from afar, and from a place that it knew less well.
-        clearance = self._clearance()
-        slack = clearance.space.slack
-        same = SAME_SURFACE + 3 * slack
-        unseen = np.isinf(KDTree(around).query(known, distance_upper_bound=same)[0])
-        others = np.vstack([around, known[unseen]])
-        others = others[~inside(others, box._replace(size=np.add(box.size, (slack, slack, 0))))]
-        approach, joints = np.array(vec.unit(query.approach)), self._body.sense().joints
-        found = propose(points, box, others, approach, self._config, joints, clearance)
-        return {
-            "grasps": [
-                p._asdict() | {"frame": (p.frame[0], vec.to_quaternion(p.frame[1]))} for p in found
-            ]
-        }
-
     def clearance(self, goal: Move) -> dict[str, float | None]:
-        target, clearance = (goal.position, vec.from_quaternion(goal.quaternion)), self._clearance()
+        target, clearance = (goal.position, vec.from_quaternion(goal.quaternion)), self.surveyed()
         joints = clearance.space.reach(self._body.sense().joints, target)
         if joints is None or self._config.workspace.excess(goal.position) > 0:
             return {"clearance": None}
@@ -185,8 +90,8 @@ class Motion:
     def _way(self, drive: Drive, target: Frame, *, straight: bool) -> Detour | None:
         def decide(planner: Planner) -> Detour | None:
             if not straight:
-                return detour(drive, target, self._clearance(), planner)
-            check_straight(drive.line(*target), self._clearance())
+                return detour(drive, target, self.surveyed(), planner)
+            check_straight(drive.line(*target), self.surveyed())
             return None
 
         # No path is planned, or refused, for things that may no longer be there.
@@ -215,7 +120,7 @@ class Motion:
         scout = Scout(airspace, may_fly=not stay, loaded=body.fingers().holding)
         looks = 0
         while True:
-            clearance = self._clearance()
+            clearance = self.surveyed()
             spot = scout.blind_spot(_joints_along(drive, way, target, clearance), clearance)
             if spot is None:
                 return drive, way
@@ -248,16 +153,13 @@ class Motion:
         for frame in way.after:
             self._body.move(_move_to(frame, goal.speed))
 
-    def _clearance(self) -> Clearance:
+    def surveyed(self) -> Clearance:
+        """The robot as it is now, among all that is known."""
         surroundings, fingers = self._surroundings, self._body.fingers()
         if self._obstacles.rows is not surroundings.obstacles:
             self._obstacles = Obstacles(surroundings)
         carried = surroundings.load.spheres or (UNDECLARED_LOAD if fingers.holding else [])
         return Clearance(self._config, self._obstacles, fingers.width, carried)
-
-    def _tip(self) -> Frame:
-        state = self._body.sense()
-        return state.position, state.rotation
 
     def _drive(self) -> Drive:
         return CONTROL[self._config.body].drive(self._config, self._body.sense().joints)

@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
+from forca_agent.hands import GraspQuery, Hands, Held
 from forca_agent.jobs import Job
-from forca_agent.motion import GraspQuery, Held, Motion
+from forca_agent.motion import Motion
 from forca_agent.sandbox.conduct import Patience, Speech, as_fields
 from forca_agent.sandbox.confine import MEMORY
 from forca_agent.sandbox.process import Sandbox
@@ -55,6 +56,7 @@ class Session:
         self._announce = announce
         self._senses = Senses(config, body, surroundings)
         self._motion = Motion(config, body, surroundings, self._senses)
+        self._hands = Hands(config, body, surroundings, self._senses, self._motion)
         if job.diagnostic:
             body.tighten(
                 Tighten(
@@ -172,16 +174,16 @@ class Session:
                     raise Rejected("A diagnostic cannot strike.")
                 return self._skill("strike", _valid(Strike, request.goal), body.strike)
             case WithGoal(call="grip"):
-                return self._skill("grip", _valid(Grip, request.goal), motion.grip)
+                return self._skill("grip", _valid(Grip, request.goal), self._hands.grip)
             case WithGoal(call="tighten"):
                 return self._skill("limit", _valid(Tighten, request.goal), body.tighten)
             case WithGoal(call="carry"):
                 self._begin_call("carry")
-                motion.carry(_valid(Held, request.goal))
+                self._hands.carry(_valid(Held, request.goal))
                 return {}
             case WithGoal(call="grasps"):
                 self._begin_question()
-                return motion.grasps(_valid(GraspQuery, request.goal))
+                return self._hands.grasps(_valid(GraspQuery, request.goal))
             case WithGoal(call="clearance"):
                 self._begin_question()
                 return motion.clearance(_valid(Move, request.goal))
@@ -207,7 +209,7 @@ class Session:
             case "weigh":
                 self._need_force("weigh")
                 self._begin_call("weigh")
-                body.log("result", as_fields(reply := motion.weigh()), self.line)
+                body.log("result", as_fields(reply := self._hands.weigh()), self.line)
                 return reply
             case "zero":
                 self._need_force("zero")

@@ -38,6 +38,10 @@ class Monitor:
     """
 
     rest_speed = 0.003
+    bias_remedy = (
+        "zero the robot's own sensor. That zero can answer success and do nothing, unless the "
+        "pendant is in remote control."
+    )
 
     def __init__(self, config: CellConfig) -> None:
         self._chain = config.chain
@@ -183,8 +187,7 @@ class Monitor:
             raise Rejected(
                 f"The sensor reads {offset:.1f} N where nothing should touch the tool, and no more "
                 f"than {allowed:g} N is taken for its bias. Move the tool clear, check the payload, "
-                "and zero the robot's own sensor. That zero can answer success and do nothing, "
-                "unless the pendant is in remote control."
+                f"and {self.bias_remedy}"
             )
         if offset > allowed or (self.state.in_contact and not known_free):
             raise Rejected(

@@ -27,6 +27,7 @@ class Observer(Monitor):
     """
 
     rest_speed = 0.03
+    bias_remedy = "check `flight.mass`, and the thrust that the flight stack reports."
 
     def __init__(self, config: CellConfig) -> None:
         super().__init__(config)

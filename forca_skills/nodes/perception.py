@@ -136,6 +136,7 @@ class PerceptionNode(GraphNode):
             "depth_png": depth,
             "labels_png": images.to_png(seen.labels),
             "intrinsics": frame.intrinsics,
-            "segments_json": json.dumps({**seen.segments, "joints": joints}),
+            "segments_json": json.dumps(seen.segments),
+            "joints": joints,
             "obstacles": seen.obstacles,
         }

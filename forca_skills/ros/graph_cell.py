@@ -166,7 +166,7 @@ class GraphCell:
         )
         frame = Frame(reply["time"], color, depth, tuple(reply["intrinsics"].tolist()))
         segments = json.loads(reply["segments_json"])
-        pose, error = camera_pose(self._config, camera, tuple(segments.pop("joints")))
+        pose, error = camera_pose(self._config, camera, tuple(reply["joints"].tolist()))
         return Observation(frame, pose, labels, segments, obstacles, error)
 
     def heed(self, obstacles: Array, load: Load, unseen: Array | None = None) -> None:
