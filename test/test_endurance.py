@@ -114,6 +114,20 @@ def test_a_closed_bag_is_freed_without_the_collector(tmp_path):
         gc.enable()
 
 
+def test_lockstep_frees_earlier_trials_without_the_automatic_collector(bench, monkeypatch):
+    monkeypatch.setattr("forca_cli.twin.host.COLLECT_EVERY", 1)
+    host = bench("surface")._host
+    gc.disable()
+    try:
+        host.stage(1)
+        host.cell.cycle, earlier = host.cell, weakref.ref(host.cell)
+        host.stage(2)
+        host.stage(3)
+        assert earlier() is None
+    finally:
+        gc.enable()
+
+
 def test_only_shared_memory_that_nobody_uses_is_swept(tmp_path):
     dead = ["fastrtps_00000000000000aa", "fastrtps_00000000000000aa_el", "fastrtps_port1"]
     kept = ["fastrtps_00000000000000bb", "fastrtps_00000000000000bb_el", "fastrtps_port2"]

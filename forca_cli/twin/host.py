@@ -1,5 +1,7 @@
 """Runs commands on the lockstep twin."""
 
+import gc
+import itertools
 import threading
 from pathlib import Path
 from typing import Any
@@ -14,6 +16,10 @@ from forca_cli.twin.lockstep import LockstepCell
 from forca_cli.twin.window import Window
 from forca_sim.world import World
 
+COLLECT_EVERY = 10
+"""Worlds. Each leaves megabytes in cycles, and at the commands' threshold no full collection comes."""
+_worlds = itertools.count(1)
+
 
 class LockstepHost:
     def __init__(self, setup: Setup) -> None:
@@ -24,6 +30,8 @@ class LockstepHost:
 
     def stage(self, seed: int) -> Stage:
         self._close_cell()
+        if next(_worlds) % COLLECT_EVERY == 0:
+            gc.collect()
         config, hidden = self._setup.cell, self._setup.twin
         self.cell = LockstepCell(World(config, hidden.scene, hidden.conditions, seed))
         self.cell.window = self._window
