@@ -208,11 +208,9 @@ class LockstepCell:
         return self._state
 
     def tick_sent(self) -> None:
-        # All this is done while the program thinks, on the other core.
+        # These ticks run while the program thinks, on the other core.
         self._head_start = min(SETPOINT, self._servo_ticks - 1)
         self._run(self._head_start)
-        if self._bag:
-            self._write_ticks(self._bag)
 
     def end_servo(self) -> None:
         self._controller.abandon()
