@@ -38,6 +38,6 @@ setup(
         ),
     ],
     install_requires=pinned("base") + pinned("ros"),
-    extras_require={name: pinned(name) for name in ("dev", "panel", "sam")},
+    extras_require={name: pinned(name) for name in ("dask", "dev", "panel", "sam")},
     entry_points={"console_scripts": ["forca = forca_cli.main:main"]},
 )

@@ -31,7 +31,9 @@ def run_on_cluster(address: str, orders: Sequence[Order]) -> Iterator[Trial]:
     try:
         from distributed import Client, KilledWorker  # noqa: PLC0415
     except ImportError:
-        raise BadInput("--cluster needs Dask. Run: pip install 'forca[dask]'") from None
+        raise BadInput(
+            "--cluster needs Dask. Install forca's `dask` extra: see docs/install.md."
+        ) from None
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
