@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from forca_cli.documents import Complaint, lookup
 from forca_core import vec
-from forca_core.config import BodyName, CellConfig, Flight, MountedCamera
+from forca_core.config import MAX_MAP_CELLS, BodyName, CellConfig, Flight, MountedCamera
 from forca_core.vec import Quat, Rot, Vec
 
 METRES, SPEED = "metres, not millimetres", "m/s, not mm/s"
@@ -174,6 +174,9 @@ def _airworthiness(cell: CellConfig, flight: Flight) -> Iterator[Complaint]:
     fence, hull = cell.workspace, flight.rotor_circle + flight.rotor_radius + flight.clearance
     if flight.fence_gap(fence, vec.lerp(fence.low, fence.high, 0.5)) <= 0:
         yield "workspace", "the rotors do not fit into this geofence"
+    # In a coarser map, the rotors could slip between two of its layers.
+    if math.prod(vec.sub(fence.high, fence.low)) > (most := MAX_MAP_CELLS * flight.rotor_radius**3):
+        yield "workspace", f"forca cannot map a geofence of more than {most:.0f} m³ finely enough"
     if flight.free_at_start <= hull:
         yield "flight.free_at_start", f"this must exceed the rotors and their clearance, {hull:g} m"
     for key, value in (

@@ -25,6 +25,8 @@ UPPER_ARM, FOREARM = (0.3, 0.41), (0.1, 0.57)
 STEEP = 0.5
 """With less of the tool's axis level than this, its twist begins to count towards the heading."""
 HULL_SPHERES = 12
+RIM = 0.75
+"""Half the height of the rotors' guard at its rim, in rotor radii."""
 
 
 class Inertia(NamedTuple):

@@ -14,6 +14,8 @@ from forca_core.vec import Quat, Vec
 
 PERIOD = 0.002
 """Seconds between two states of the arm, and between two commands to it."""
+MAX_MAP_CELLS = 600_000
+"""Of a flying robot's map of free space."""
 
 
 def _not_zero(values: tuple[float, ...]) -> tuple[float, ...]:

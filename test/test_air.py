@@ -229,3 +229,61 @@ def test_a_load_near_the_limit_is_flown_gently_enough(bench):
     flown = "robot.weigh(); robot.move_by((0, 0, 0.3)); robot.move_by((0, 0, -0.25))"
     outcome = flight.run(LIFT.format(steps=4).replace("return robot.weigh()", flown))
     assert outcome.status == "completed", outcome.reason
+
+
+def wall_at(y):
+    x, z = np.mgrid[-1:1:0.025, 0.5:2.4:0.025].reshape(2, -1)
+    return np.float32([x, 0 * x + y, z, 0 * x, 0 * x, 0 * x]).T
+
+
+def test_yielding_to_a_gust_keeps_the_rotors_off_a_wall(bench):
+    cell = hovering(bench, aimed((0.78, 1.44, 1.5), (1, 0, 0)))
+    cell.heed(wall_at(1.95), Load(), NOTHING[:, :3])
+    cell.inject(gust=(0, 6, 0))
+    with pytest.raises(Halt, match="torque") as halt:
+        cell.wait(2)
+    assert_hovers(cell, halt.value)
+
+
+def test_rotors_that_touch_an_unmapped_wall_are_scored_as_a_crash(bench):
+    cell = hovering(bench, aimed((0.78, 1.44, 1.5), (1, 0, 0)))
+    with pytest.raises(Halt):
+        fly(cell, (0, 0.2, 0), 2)
+    assert cell.twin.end_scoring()["crashed"]
+
+
+def test_the_base_keeps_its_course_while_a_turn_is_braked(bench):
+    cell = hovering(bench)
+    cell.start_servo(Servo(rate=50))
+    for _ in range(70):
+        spin = (0, 0, 0.7)
+        lever = np.subtract(cell.sense().position, cell.sense().joints[:3])
+        cell.servo(Setpoint(velocity=np.cross(spin, lever), angular=spin))
+    before = cell._controller.arm.joints[:3]
+    cell.end(Halt("stopped", "by the test"))
+    assert math.dist(before, cell._controller.arm.joints[:3]) < 0.008
+
+
+def test_an_arm_in_another_posture_is_not_taken_over(bench):
+    state = (cell := hovering(bench)).sense()
+    joints = (*state.joints[:6], 0.0, 0.0, 0.0, 0.0)
+    position, rotation = cell.twin.world.config.kinematics.frames(joints)[-1]
+    with pytest.raises(Halt, match="would jump"):
+        cell._controller.engage(state._replace(joints=joints, position=position, rotation=rotation))
+
+
+def test_a_load_of_the_last_rollout_gives_the_next_no_hop(bench):
+    cell = hovering(bench)
+    cell.heed(NOTHING, Load(weight=14), NOTHING[:, :3])
+    cell.wait(1.3)
+    cell.end(None)
+    cell.reset()
+    height = base(cell)[2]
+    cell.begin(60)
+    cell.wait(0.4)
+    assert base(cell)[2] == pytest.approx(height, abs=0.007)
+
+
+def test_a_geofence_too_large_to_map_is_refused(bench):
+    with pytest.raises(BadInput, match="finely enough"):
+        bench("air-pick", cell="body: aerial\nworkspace: {low: [-25, -25, 0.1], high: [25, 25, 6]}")

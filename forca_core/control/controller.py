@@ -67,6 +67,7 @@ class Controller:
             raise Halt("fault", state.problem.describe())
         if not state.speed_scale:  # Or the pendant's Play would set off a waiting move.
             raise Halt("fault", STANDING)
+        self.arm.take_over(state)
         # Keeping a command that still holds keeps the load on whatever the tool touches.
         holds = not self._target_dropped and self.arm.holds(state)
         if not (holds and state.in_contact):
@@ -270,6 +271,7 @@ class Controller:
         if self._relief and self._yielding:
             if twist := self._relief.step(self._felt(state)):
                 arm.advance(self.guard.along_the_edge(arm.position, twist[0]), twist[1])
+                self.guard.watch(arm)
                 return
             self._relief = None
         arm.advance(*self.guard.brake(arm))

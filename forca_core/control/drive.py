@@ -72,6 +72,9 @@ class Drive(ABC):
     def moving(self) -> bool:
         return self.linear != ZERO or self.angular != ZERO
 
+    def take_over(self, state: State) -> None:  # noqa: B027
+        """Called before a rollout's first command. Raises a fault if that would be a jump."""
+
     def learn_lag(self, state: State) -> None:  # noqa: B027
         """Called with each state in which the robot is at work."""
 

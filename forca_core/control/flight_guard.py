@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from forca_core import vec
-from forca_core.airframe import attitude
+from forca_core.airframe import RIM, attitude
 from forca_core.config import PERIOD, CellConfig
 from forca_core.control.drive import Drive
 from forca_core.control.exemption import Exemption
 from forca_core.control.flyer import Flyer
 from forca_core.control.governor import Nearby
-from forca_core.control.guard import BRAKING, Guard
+from forca_core.control.guard import ANGULAR_BRAKING, BRAKING, Guard
 from forca_core.errors import Halt, Overload
 from forca_core.goals import Load
 from forca_core.monitor import GRAVITY
@@ -30,7 +30,7 @@ HORIZON = 0.3
 
 
 class FlightGuard(Guard):
-    """Every halt leaves the last setpoint standing, which the flight stack holds as a hover."""
+    """Once it has braked or yielded, the last setpoint stands, which the flight stack holds as a hover."""
 
     def __init__(self, config: CellConfig) -> None:
         super().__init__(config)
@@ -75,15 +75,25 @@ class FlightGuard(Guard):
             # A sudden stop from speed would need yet more thrust.
             raise Overload(what, state) if speed < SLOW else Halt("stopped", f"{what}.")
 
+    def brake(self, drive: Drive) -> tuple[Vec, Vec]:
+        """Travel and turn slow together, so that the base keeps to its course."""
+        share = 1 - PERIOD / max(_stopping_time(drive), PERIOD)
+        if not share:
+            return ZERO, ZERO
+        return vec.scale(drive.linear, share), vec.scale(drive.angular, share)
+
     def trim(self, wish: Twist, drive: Drive, exemption: Exemption | None) -> tuple[Vec, Vec]:
+        self.watch(drive)
+        return super().trim(wish, drive, exemption)
+
+    def watch(self, drive: Drive) -> None:
         assert isinstance(drive, Flyer)
         if (velocity := drive.base_velocity) != ZERO:
             x, y, z, yaw, roll, *_ = drive.joints
-            braking = REACTION + vec.norm(velocity) / (2 * BRAKING)
+            braking = REACTION + _stopping_time(drive) / 2
             rest = vec.add_scaled((x, y, z), velocity, braking)
             if math.dist(rest, self._clear_at) > self._slack:
                 self._keep_clear((x, y, z), rest, attitude(yaw, roll, 0.0))
-        return super().trim(wish, drive, exemption)
 
     def _keep_clear(self, base: Vec, rest: Vec, R_WB: Rot) -> None:
         """Halts unless the base could still brake to `rest`. It may always back away."""
@@ -109,7 +119,16 @@ class FlightGuard(Guard):
             x, y, z = np.array(R_WB, np.float32) @ (
                 points.of(base) - np.array(base, np.float32)[:, None]
             )
-            apart = np.hypot(np.maximum(np.hypot(x, y) - flight.rotor_circle, 0), z)
-            gap = float(apart.min(initial=math.inf)) - flight.rotor_radius - clearance
-            gaps[what] = min(gap, HORIZON)
+            out, up, radius = np.hypot(x, y) - flight.rotor_circle, np.abs(z), flight.rotor_radius
+            apart = np.hypot(np.maximum(out, 0), up) - radius
+            if clearance:  # The guard's rim has corners. Unseen space is not known that finely.
+                rim = np.hypot(np.maximum(out - radius, 0), np.maximum(up - RIM * radius, 0))
+                apart = np.minimum(apart, rim)
+            gaps[what] = min(float(apart.min(initial=math.inf)) - clearance, HORIZON)
         return gaps
+
+
+def _stopping_time(drive: Drive) -> float:
+    assert isinstance(drive, Flyer)
+    fastest = max(vec.norm(drive.linear), vec.norm(drive.base_velocity))
+    return max(fastest / BRAKING, vec.norm(drive.angular) / ANGULAR_BRAKING)

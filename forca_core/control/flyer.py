@@ -3,7 +3,7 @@
 import math
 
 from forca_core import vec
-from forca_core.airframe import Airframe
+from forca_core.airframe import Airframe, posture
 from forca_core.config import PERIOD, CellConfig
 from forca_core.control.drive import Drive, Tracking
 from forca_core.errors import Halt
@@ -12,6 +12,7 @@ from forca_core.state import Joints, State
 from forca_core.vec import ZERO, Vec
 
 LIFT_SPEED = 0.03
+SAME_POSTURE = 0.06
 
 
 class Flyer(Drive):
@@ -32,6 +33,18 @@ class Flyer(Drive):
         self.joints = self._chain.solve(joints, self.position, self.rotation)
         self._last_room = self._room(self.joints)[0]
         self.linear = self.angular = self.base_velocity = ZERO
+
+    def take_over(self, state: State) -> None:
+        wanted = self._chain.solve(state.joints, state.position, state.rotation)
+        if math.dist(wanted[4:], state.joints[4:]) > SAME_POSTURE:
+            level = vec.show((*posture(0.0), 0.0))
+            raise Halt(
+                "fault",
+                f"The arm's joints are at {vec.show(state.joints[6:])}, and the robot would jump to "
+                f"forca's own posture. Hover level, with the joints at {level}.",
+            )
+        if not state.in_contact:
+            self._lift = self._wanted_lift = 0.0
 
     def holds(self, state: State) -> bool:
         return math.dist(state.position, self.position) < self.tracking.behind

@@ -98,6 +98,9 @@ class Guard:
         if askew > drive.tracking.askew + LONGEST_LAG * self._config.limits.angular_speed:
             raise Halt("fault", f"The tool is turned {math.degrees(askew):.0f}° {NOT_FOLLOWING}")
 
+    def watch(self, drive: Drive) -> None:
+        """Halts a robot whose own body, as it moves now, would come too near something."""
+
     def brake(self, drive: Drive) -> tuple[Vec, Vec]:
         braking = HARD_BRAKING if self._exempt else BRAKING
         return (

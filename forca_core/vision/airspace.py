@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from forca_core.config import CellConfig, Workspace
+from forca_core.config import MAX_MAP_CELLS, CellConfig, Workspace
 from forca_core.kinematics import TABLE_HEIGHT
 from forca_core.pose import Array
 from forca_core.state import Joints
@@ -17,7 +17,6 @@ from forca_core.vision.perceiver import thinned
 from forca_core.vision.surroundings import SEEN_THROUGH, Surroundings, depth_behind, inside
 
 CELL = 0.08
-MAX_CELLS = 600_000
 NOISE = 0.0075
 """Three sigmas of depth at 1 m. It grows with the distance squared."""
 RANGE = 3.5
@@ -136,7 +135,7 @@ def _error(rows: Array, eye: Array) -> Array:
 @cache
 def _grid(fence: Workspace) -> tuple[Array, float]:
     size = np.subtract(fence.high, fence.low)
-    step = max(CELL, float(np.prod(size) / MAX_CELLS) ** (1 / 3))
+    step = max(CELL, float(np.prod(size) / MAX_MAP_CELLS) ** (1 / 3))
     ends = zip(fence.low, fence.high, strict=True)
     axes = [np.arange(low + step / 2, high, step, dtype=np.float32) for low, high in ends]
     return np.stack(np.meshgrid(*axes), axis=-1), step

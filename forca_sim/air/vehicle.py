@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from forca_core.airframe import JOINT_NAMES
+from forca_core.airframe import JOINT_NAMES, RIM
 from forca_core.config import CellConfig
 from forca_sim import robot
 from forca_sim.scene import spaced
@@ -40,7 +40,7 @@ def body(config: CellConfig, rng: np.random.Generator) -> str:
       <inertial pos="{spaced(flight.centre_of_mass)}" mass="{flight.mass}"
                 diaginertia="{spaced(flight.inertia)}"/>
       <geom type="box" size="0.13 0.07 0.06" pos="-0.02 0 -0.05" {_CARBON}/>{rotors}
-      <body name="hull"><geom type="cylinder" size="{circle + radius} {0.75 * radius}" mass="1e-4"
+      <body name="hull"><geom type="cylinder" size="{circle + radius} {RIM * radius}" mass="1e-4"
                               group="3" class="robot"/></body>{xml}</body>"""
 
 
