@@ -10,6 +10,7 @@ from forca_agent.assignment import Ending
 from forca_agent.evidence.analysis import analyse
 from forca_agent.evidence.report import TOUCHED, gather, gather_console, gather_diagnostic
 from forca_agent.library.store import Entry
+from forca_agent.recording.metadata import METADATA
 from forca_agent.run import MAX_DIAGNOSTICS, Rollout, Run
 from forca_agent.tools import (
     ARGUMENTS,
@@ -90,7 +91,7 @@ class Toolbox:
                 f"rollout: {outcome.reason}"
             )
             return Result(lead + text, digest=text[:300])
-        if not (outcome and outcome.bag and (outcome.bag / "metadata.yaml").exists()):
+        if not (outcome and outcome.bag and (outcome.bag / METADATA).exists()):
             return Result(f"{head} {INTERRUPTED}", digest=f"{head} was interrupted.")
         earlier = run.rollouts[rollout.number - 2].outcome if rollout.number > 1 else None
         evidence = gather(outcome, earlier, self._cell, force=run.assignment.force)
@@ -154,7 +155,7 @@ class Toolbox:
     def _analyze(self, request: Analyze) -> Result:
         chosen = [self._rollout(number) for number in request.rollouts] or [self._rollout(None)]
         bags = {rollout.number: rollout.folder / "bag" for rollout in chosen}
-        if not all((bag / "metadata.yaml").exists() for bag in bags.values()):
+        if not all((bag / METADATA).exists() for bag in bags.values()):
             raise Rejected("An interrupted rollout cannot be analysed.")
         self._run.tell("analyze", f"rollouts {list(bags)}")
         text, figures = analyse(request.code, bags, force=self._run.assignment.force)

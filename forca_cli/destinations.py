@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from forca_agent.recording.bag_files import is_bag
+from forca_agent.recording.metadata import METADATA
 from forca_core.errors import BadInput
 
 
@@ -32,7 +33,7 @@ def check_target(file: Path, inputs: Sequence[Path], *, overwrite: bool) -> None
     if not file.parent.is_dir():
         raise BadInput(f"{file} cannot be written: there is no folder {file.parent}.")
     if file.exists():
-        if is_bag(file) or file.name == "metadata.yaml" or any(map(file.samefile, inputs)):
+        if is_bag(file) or file.name == METADATA or any(map(file.samefile, inputs)):
             raise BadInput(f"{file} is a recording, and forca never writes over one.")
         if not overwrite:
             raise BadInput(f"{file} is there already. Name another file, or add --overwrite.")

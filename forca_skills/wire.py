@@ -160,17 +160,21 @@ def read_fingers(data: bytes) -> Grasp:
     return Grasp(width=width, holding=holding)
 
 
-def _new(type_name: str, *fields: Any) -> Any:
-    return typestore().types[type_name](*fields)
+def new(type_name: str, *fields: Any, **named: Any) -> Any:
+    return typestore().types[type_name](*fields, **named)
 
 
-def _encode(type_name: str, *fields: object) -> bytes:
-    return bytes(typestore().serialize_cdr(_new(type_name, *fields), type_name))
+def encode(message: Any) -> bytes:
+    return bytes(typestore().serialize_cdr(message, message.__msgtype__))
 
 
-def _header(time: float, frame: str) -> Any:
-    stamp = _new("builtin_interfaces/msg/Time", *divmod(to_ns(time), 1_000_000_000))
-    return _new("std_msgs/msg/Header", stamp, frame)
+def header(ns: int, frame: str) -> Any:
+    stamp = new("builtin_interfaces/msg/Time", *divmod(ns, 1_000_000_000))
+    return new("std_msgs/msg/Header", stamp, frame)
+
+
+def _from_camera(type_name: str, time: float, camera: CameraName, *fields: object) -> bytes:
+    return encode(new(type_name, header(to_ns(time), CAMERA_FRAMES[camera]), *fields))
 
 
 def text(value: str) -> bytes:
@@ -196,9 +200,8 @@ def read_event(data: bytes) -> Event:
 def image(time: float, pixels: Array, camera: CameraName = "fixed") -> bytes:
     height, width = pixels.shape[:2]
     encoding, data = "rgb8" if pixels.ndim == 3 else "16UC1", pixels.reshape(-1).view(np.uint8)
-    header = _header(time, CAMERA_FRAMES[camera])
-    return _encode(
-        "sensor_msgs/msg/Image", header, height, width, encoding, 0, len(data) // height, data
+    return _from_camera(
+        "sensor_msgs/msg/Image", time, camera, height, width, encoding, 0, len(data) // height, data
     )
 
 
@@ -214,8 +217,9 @@ def read_image(data: bytes) -> Array:
 
 
 def compressed(time: float, kind: str, data: bytes, camera: CameraName = "fixed") -> bytes:
-    header = _header(time, CAMERA_FRAMES[camera])
-    return _encode("sensor_msgs/msg/CompressedImage", header, kind, np.frombuffer(data, np.uint8))
+    return _from_camera(
+        "sensor_msgs/msg/CompressedImage", time, camera, kind, np.frombuffer(data, np.uint8)
+    )
 
 
 def camera_info(
@@ -224,10 +228,9 @@ def camera_info(
     fx, fy, cx, cy = intrinsics
     projection = np.array([[fx, 0, cx, 0], [0, fy, cy, 0], [0, 0, 1, 0]])
     matrices = (np.zeros(5), projection[:, :3].ravel(), np.eye(3).ravel(), projection.ravel())
-    whole = _new("sensor_msgs/msg/RegionOfInterest", 0, 0, 0, 0, False)
-    header = _header(time, CAMERA_FRAMES[camera])
-    return _encode(
-        "sensor_msgs/msg/CameraInfo", header, *shape[:2], "plumb_bob", *matrices, 0, 0, whole
+    whole = new("sensor_msgs/msg/RegionOfInterest", 0, 0, 0, 0, False)
+    return _from_camera(
+        "sensor_msgs/msg/CameraInfo", time, camera, *shape[:2], "plumb_bob", *matrices, 0, 0, whole
     )
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from forca_agent.jobs import Job, Outcome, Progress
 from forca_agent.nodes import link
 from forca_agent.nodes.remote import RemoteStage
+from forca_agent.recording.metadata import METADATA
 from forca_agent.run_folder import OUTCOME, read_outcome, save_outcome, writing_whole
 from forca_core.config import CellConfig
 from forca_core.errors import BadInput, Halt, cancelled
@@ -22,7 +23,7 @@ HEAL_SECONDS = 10.0
 """How long a link may stay down, once the cell has stopped for it, before the agent gives up."""
 GREET_SECONDS = 1.0
 FETCH_SECONDS = 60.0
-WRITTEN_LAST = ("program.py", "metadata.yaml", OUTCOME)
+WRITTEN_LAST = ("program.py", METADATA, OUTCOME)
 """Each of these vouches for the files before it."""
 
 

@@ -11,10 +11,10 @@ import zstandard
 
 from forca_agent.recording import mcap_file, sqlite_file
 from forca_agent.recording.channel import Channel, Sink, Subscribe
+from forca_agent.recording.metadata import METADATA, ROOT_KEY
 from forca_core.errors import BadInput
 
 SUFFIXES = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
-METADATA = "metadata.yaml"
 _ZSTD = b"\x28\xb5\x2f\xfd"
 _ROS_1 = b"#ROSBAG"
 
@@ -58,7 +58,7 @@ def _files(folder: Path) -> list[Path]:
 def _metadata(folder: Path) -> dict[str, object]:
     try:
         loaded = yaml.load((folder / METADATA).read_bytes(), yaml.CSafeLoader)
-        return dict(loaded["rosbag2_bagfile_information"])
+        return dict(loaded[ROOT_KEY])
     except (OSError, yaml.YAMLError, KeyError, TypeError, ValueError):
         return {}
 

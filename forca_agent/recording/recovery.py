@@ -11,8 +11,9 @@ from rosbags.rosbag2 import ReaderError
 from rosbags.rosbag2.metadata import dump_qos_v9, parse_qos
 from rosbags.typesys import TypesysError
 
-from forca_agent.recording.bag_files import METADATA, read_messages
+from forca_agent.recording.bag_files import read_messages
 from forca_agent.recording.channel import Channel, Sink
+from forca_agent.recording.metadata import METADATA, ROOT_KEY, Listed, describe_bag
 from forca_core.errors import BadInput
 from forca_skills import wire
 
@@ -42,7 +43,7 @@ def recover(source: Path, folder: Path) -> Recovered:
             if not copy.counts:
                 raise BadInput(" ".join([f"{source} holds no whole message.", *flaws]))
             metadata = copy.finish()
-        text = yaml.safe_dump({"rosbag2_bagfile_information": metadata}, sort_keys=False)
+        text = yaml.safe_dump({ROOT_KEY: metadata}, sort_keys=False)
         (folder / METADATA).write_text(text, encoding="utf-8")
     except BaseException:
         shutil.rmtree(folder)
@@ -93,36 +94,11 @@ class _Copy:
 
     def finish(self) -> dict[str, Any]:
         """Returns the bag's metadata."""
-        span = {
-            "starting_time": {"nanoseconds_since_epoch": self._first},
-            "duration": {"nanoseconds": self._last - self._first},
-            "message_count": self.counts.total(),
-        }
         listed = [
-            {
-                "topic_metadata": {
-                    "name": channel.topic,
-                    "type": channel.type,
-                    "serialization_format": channel.encoding,
-                    "offered_qos_profiles": _profiles(channel.qos),
-                    "type_description_hash": channel.digest,
-                },
-                "message_count": self.counts[number],
-            }
-            for number, channel in self._topics.values()
+            Listed(c.topic, c.type, c.encoding, _profiles(c.qos), c.digest, self.counts[number])
+            for number, c in self._topics.values()
         ]
-        metadata = {
-            "version": 9,
-            "storage_identifier": "mcap",
-            **span,
-            "topics_with_message_count": listed,
-            "compression_format": "",
-            "compression_mode": "",
-            "relative_file_paths": [FILE],
-            "files": [{"path": FILE, **span}],
-            "custom_data": {},
-            "ros_distro": "jazzy",
-        }
+        metadata = describe_bag(FILE, self._first, self._last, listed, {})
         self._writer.add_metadata("rosbag2", {"serialized_metadata": yaml.safe_dump(metadata)})
         self._writer.finish()  # type: ignore[no-untyped-call]
         return metadata

@@ -11,6 +11,7 @@ from forca_core.pose import Array
 from forca_core.state import Event
 from forca_core.vec import Rot, Vec
 from forca_skills import wire
+from forca_skills.wire import encode, header, new
 
 Color = tuple[float, float, float, float]
 
@@ -27,19 +28,6 @@ class Shape(IntEnum):
     SPHERE = 2
     CYLINDER = 3
     LINE_STRIP = 4
-
-
-def new(type_name: str, *fields: Any, **named: Any) -> Any:
-    return wire.typestore().types[type_name](*fields, **named)
-
-
-def encode(message: Any) -> bytes:
-    return bytes(wire.typestore().serialize_cdr(message, message.__msgtype__))
-
-
-def header(ns: int, frame: str) -> Any:
-    stamp = new("builtin_interfaces/msg/Time", *divmod(ns, 1_000_000_000))
-    return new("std_msgs/msg/Header", stamp, frame)
 
 
 def point(position: Vec) -> Any:

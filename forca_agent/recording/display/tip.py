@@ -5,10 +5,11 @@ import math
 from collections import deque
 from typing import Any
 
-from forca_agent.recording.display.messages import Color, Shape, encode, marker, point, rgba
+from forca_agent.recording.display.messages import Color, Shape, marker, point, rgba
 from forca_core import vec
 from forca_core.state import State
 from forca_core.vec import Vec
+from forca_skills.wire import encode
 
 METRES_PER_NEWTON = 0.01
 ARROW: Color = (1.0, 0.1, 0.1, 1.0)

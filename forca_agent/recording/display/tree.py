@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from forca_agent.recording.display.messages import encode, header, new
 from forca_agent.recording.display.topics import Write
 from forca_core import vec
-from forca_core.kinematics import Frame
+from forca_core.kinematics import Frame, chained
 from forca_skills import topics, wire
+from forca_skills.wire import encode, header, new
 
 OPENING_NS = 1_000_000_000
 """Every frame that moves is published within this time."""
@@ -55,9 +55,9 @@ class Tree:
                 return None
             p, q = link.transform.translation, link.transform.rotation
             step = (p.x, p.y, p.z), vec.from_quaternion((q.x, q.y, q.z, q.w))
-            position, rotation = _compose(step, (position, rotation))
+            position, rotation = chained(step, (position, rotation))
             frame = link.header.frame_id
-        return _compose(anchors[frame], (position, rotation))
+        return chained(anchors[frame], (position, rotation))
 
     def _restamp(self, topic: topics.Topic, ns: int, links: Mapping[str, Any]) -> None:
         if links:
@@ -71,8 +71,3 @@ def _by_child(messages: Iterable[bytes]) -> dict[str, Any]:
         for data in messages
         for link in wire.decode(data, topics.TF.type).transforms
     }
-
-
-def _compose(X_AB: Frame, X_BC: Frame) -> Frame:
-    (p_AB, R_AB), (p_BC, R_BC) = X_AB, X_BC
-    return vec.add(p_AB, vec.rotate(R_AB, p_BC)), vec.compose(R_AB, R_BC)

@@ -1,18 +1,18 @@
 """The storage that needs no ROS.
 
-The MCAP file comes from Foxglove's Rust writer: a Python one would take a third of a lockstep tick.
+The MCAP file comes from Foxglove's Rust writer: a Python one takes much of a lockstep tick.
 """
 
 import json
 import logging
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import foxglove
 import yaml
 from foxglove.mcap import MCAPWriteOptions
 
+from forca_agent.recording.metadata import METADATA, ROOT_KEY, Listed, describe_bag
 from forca_agent.recording.storage.base import CUSTOM_DATA, LATCHED_DEPTH, type_hash
 from forca_agent.run_folder import write_whole
 from forca_skills import wire
@@ -47,13 +47,7 @@ class _Stream:
         digest = type_hash(topic.type)
         qos = [LATCHED] if topic.delivery == "latched" else []
         self.count = 0
-        self.description = {
-            "name": topic.recorded,
-            "type": topic.type,
-            "serialization_format": "cdr",
-            "offered_qos_profiles": qos,
-            "type_description_hash": digest,
-        }
+        self.listed = Listed(topic.recorded, topic.type, "cdr", qos, digest, 0)
         metadata = {"offered_qos_profiles": json.dumps(qos), "topic_type_hash": digest}
         # `foxglove.Channel` wraps this, and keeps every channel of every bag for good.
         self.log = context._create_channel(
@@ -84,32 +78,9 @@ class BuiltInStorage:
         self._file.flush()
 
     def close(self, first_ns: int, last_ns: int) -> None:
-        metadata = self._metadata(first_ns, last_ns)
+        listed = [s.listed._replace(messages=s.count) for s in self._streams.values()]
+        metadata = describe_bag(FILE, first_ns, last_ns, listed, CUSTOM_DATA)
         self._file.write_metadata("rosbag2", {"serialized_metadata": json.dumps(metadata)})
         self._file.close()
-        text = yaml.dump(
-            {"rosbag2_bagfile_information": metadata}, Dumper=yaml.CSafeDumper, sort_keys=False
-        )
-        write_whole(self._folder / "metadata.yaml", text)
-
-    def _metadata(self, first_ns: int, last_ns: int) -> dict[str, Any]:
-        span = {
-            "starting_time": {"nanoseconds_since_epoch": first_ns},
-            "duration": {"nanoseconds": last_ns - first_ns},
-            "message_count": sum(stream.count for stream in self._streams.values()),
-        }
-        return {
-            "version": 9,
-            "storage_identifier": "mcap",
-            **span,
-            "topics_with_message_count": [
-                {"topic_metadata": stream.description, "message_count": stream.count}
-                for stream in self._streams.values()
-            ],
-            "compression_format": "",
-            "compression_mode": "",
-            "relative_file_paths": [FILE],
-            "files": [{"path": FILE, **span}],
-            "custom_data": CUSTOM_DATA,
-            "ros_distro": "jazzy",
-        }
+        text = yaml.dump({ROOT_KEY: metadata}, Dumper=yaml.CSafeDumper, sort_keys=False)
+        write_whole(self._folder / METADATA, text)
