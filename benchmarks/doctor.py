@@ -33,7 +33,6 @@ from forca_core.config import CellConfig
 from forca_core.doctor.examination import examine
 from forca_core.doctor.findings import Finding
 from forca_core.doctor.push import CHECK
-from forca_core.doctor.samples import cameras_of
 from forca_sim.world import World
 from forca_skills import topics
 
@@ -146,7 +145,7 @@ def graph() -> None:
                 inject.start({"faults": json.dumps(faults), "heal": True}).result(30)
                 zero.start().result(30)
                 inject.start({"faults": json.dumps(mistake.faults)}).result(30)
-                visit.listener.listen(1.0, cameras_of(cell) if not mistake.check else ())
+                visit.listener.listen(1.0, cell.cameras if not mistake.check else ())
                 push = mistake.check in ("", "push test")
                 findings = list(check_cell(Draft(mistake.cell(cell), []), visit, push=push))
                 raised = [f.check for f in findings if not f.sound and (push or f.check != CHECK)]
@@ -166,7 +165,7 @@ def healthy(seeds: int) -> None:
             world = World(cell, hidden.scene, hidden.conditions, seed)
             with contextlib.closing(LockstepDrivers(world)) as drivers:
                 for seconds in (5.0, 0.5):
-                    samples = drivers.listen(seconds, cameras_of(cell))
+                    samples = drivers.listen(seconds, cell.cameras)
                     for finding in examine(cell, samples):
                         if finding.check != "description":  # Lockstep has none.
                             tally[finding.check, finding.level] += 1

@@ -15,6 +15,7 @@ from forca_core.errors import Rejected
 from forca_core.goals import Grasp, Grip
 from forca_core.kinematics import Frame
 from forca_core.load import weighed
+from forca_core.monitor import GRAVITY
 from forca_core.planning.grasps import completed, propose
 from forca_core.vision.surroundings import Surroundings, inside
 
@@ -96,7 +97,7 @@ class Hands:
             raise Rejected("The fingers hold nothing, so there is nothing to weigh.")
         self._surroundings.load = load = weighed(self._surroundings.load, states)
         self._senses.tell_guard()
-        return {"mass": load.weight / 9.81}
+        return {"mass": load.weight / GRAVITY}
 
     def grasps(self, query: GraspQuery) -> dict[str, Any]:
         points, box, around = self._senses.thing(query.key)

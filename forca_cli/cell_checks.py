@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from forca_cli.documents import Complaint, lookup
 from forca_core import vec
 from forca_core.config import MAX_MAP_CELLS, BodyName, CellConfig, Flight, MountedCamera
+from forca_core.kinematics import inverted
 from forca_core.vec import Quat, Rot, Vec
 
 METRES, SPEED = "metres, not millimetres", "m/s, not mm/s"
@@ -162,7 +163,7 @@ def _looks_away(cell: CellConfig) -> str:
     if (angle := off(position, given)) < 50:
         return ""
     away = f"the camera looks {angle:.0f}° away from the middle of the workspace"
-    inverse = off(vec.unrotate(given, vec.scale(position, -1)), vec.transpose(given))
+    inverse = off(*inverted((position, given)))
     if off(position, reordered) < min(inverse, 35):
         return f"{away}, and would face it if w came first: the order is x, y, z, w"
     if inverse < 35:

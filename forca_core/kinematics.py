@@ -34,6 +34,10 @@ def chained(X_AB: Frame, X_BC: Frame) -> Frame:
     return vec.add(X_AB[0], vec.rotate(X_AB[1], X_BC[0])), vec.compose(X_AB[1], X_BC[1])
 
 
+def inverted(X_AB: Frame) -> Frame:
+    return vec.unrotate(X_AB[1], vec.scale(X_AB[0], -1)), vec.transpose(X_AB[1])
+
+
 def origin_frame(origin: Origin) -> Frame:
     x, y, z, roll, pitch, yaw = origin
     tilt = vec.compose(vec.from_rotvec((0.0, pitch, 0.0)), vec.from_rotvec((roll, 0.0, 0.0)))

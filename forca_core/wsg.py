@@ -1,5 +1,6 @@
 """The WSG-50's binary protocol, shared by the driver and the twin. Reals are mm, mm/s and N."""
 
+import binascii
 import struct
 from enum import IntEnum, IntFlag
 from typing import NamedTuple
@@ -83,14 +84,7 @@ class Packet(NamedTuple):
     intact: bool
 
 
-def _table_entry(byte: int) -> int:
-    value = byte << 8
-    for _ in range(8):
-        value = ((value << 1) ^ 0x1021 if value & 0x8000 else value << 1) & 0xFFFF
-    return value
-
-
-_TABLE = [_table_entry(byte) for byte in range(256)]
+_TABLE = [binascii.crc_hqx(bytes([byte]), 0) for byte in range(256)]
 
 
 def checksum(data: bytes | bytearray) -> int:

@@ -35,11 +35,6 @@ def wrist_driver_static(config: CellConfig) -> list[Transform]:
     return [lens] if config.wrist_camera else []
 
 
-def cell_static(config: CellConfig) -> list[Transform]:
-    """All that varies from cell to cell."""
-    return mounts(config) + wrist_driver_static(config)
-
-
 def mounts(config: CellConfig) -> list[Transform]:
     """What no driver knows."""
     links = [("tool0", "tool_tip", (0.0, 0.0, config.tool.length), IDENTITY)]

@@ -24,7 +24,7 @@ from forca_core.doctor.arm import judge_tool_pose
 from forca_core.doctor.cameras import judge_feed
 from forca_core.doctor.examination import examine
 from forca_core.doctor.placement import judge_fixed
-from forca_core.doctor.samples import Samples, Stream, cameras_of
+from forca_core.doctor.samples import Samples, Stream
 from forca_core.errors import Halt
 from forca_core.kinematics import BASE, chained, nominal_origins
 from forca_sim.world import World
@@ -71,7 +71,7 @@ def test_each_seeded_mistake_is_named_and_nothing_else(twin, name):
     if check == "push test":
         findings = [push_test(cell, twin)]
     else:
-        cameras = cameras_of(cell) if "calibration" in check else ()
+        cameras = cell.cameras if "calibration" in check else ()
         findings = raised(examine(cell, twin.listen(5 if check == "drift" else 0.5, cameras)))
     assert mistake.named(findings), findings
     assert [finding.check for finding in findings] == [check]
@@ -83,7 +83,7 @@ def test_a_healthy_cell_has_no_finding(task):
     setup = prepare(task, seed=7000)
     world = World(setup.cell, task, setup.twin.conditions, 7000)
     with contextlib.closing(LockstepDrivers(world)) as twin:
-        assert raised(examine(setup.cell, twin.listen(3.1, cameras_of(setup.cell)))) == []
+        assert raised(examine(setup.cell, twin.listen(3.1, setup.cell.cameras))) == []
         assert push_test(setup.cell, twin).level == "ok"
 
 

@@ -242,7 +242,11 @@ def test_the_tree_reaches_a_late_image_and_keeps_its_first_static_frames(tmp_pat
     config = prepare("surface", None, out=tmp_path).cell
     bag = BagWriter(tmp_path / "bag", "", 10 * SECOND, config)
     replayed = [("tool0", "tool_tip", (0.0, 0.0, 9.0), vec.IDENTITY)]
-    for links in (frames.DRIVERS_STATIC, frames.cell_static(config), replayed):
+    for links in (
+        frames.DRIVERS_STATIC,
+        frames.mounts(config) + frames.wrist_driver_static(config),
+        replayed,
+    ):
         bag.write(topics.TF_STATIC, 10 * SECOND, wire.transforms(1, links))
     arm = frames.arm_links(JOINTS, Chain(0.0))
     for links in (arm[:3], arm[3:]):  # As from two drivers.

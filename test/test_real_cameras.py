@@ -68,7 +68,7 @@ def test_a_frame_that_cannot_be_used_says_why(odd, named):
 @pytest.mark.parametrize(("file", "wrist"), [({}, True), ({"wrist_camera": "none"}, False)])
 def test_every_static_frame_hangs_from_world(tmp_path, file, wrist):
     cell = load_cell(str(write_cell(tmp_path, **file)))
-    links = frames.DRIVERS_STATIC + frames.cell_static(cell)
+    links = frames.DRIVERS_STATIC + frames.mounts(cell) + frames.wrist_driver_static(cell)
     links += frames.arm_links((0.0,) * 6, cell.chain)
     parents, children = ({link[i] for link in links} for i in (0, 1))
     assert parents - children == {wire.WORLD}

@@ -1,22 +1,21 @@
 """The doctor's quick checks, before each rollout on a real cell."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from forca_agent.doctor.machine import check_disk
 from forca_core.config import BodyName, CellConfig
 from forca_core.doctor.examination import examine
-from forca_core.doctor.findings import Finding
-from forca_core.doctor.samples import Listener, cameras_of
-from forca_core.errors import Halt
+from forca_core.doctor.findings import Finding, refuse_failures
+from forca_core.doctor.samples import Listener
 from forca_skills.push_record import push_status
 
 SECONDS = 0.5
 
 
 def _examine_arm(config: CellConfig, listener: Listener) -> list[Finding]:
-    findings = examine(config, listener.listen(SECONDS, cameras_of(config)))
+    findings = examine(config, listener.listen(SECONDS, config.cameras))
     # A diagnostic may begin in contact. Before any other rollout, zeroing judges the bias.
     return [finding for finding in findings if finding.check != "bias"]
 
@@ -32,17 +31,14 @@ CHECKS: dict[BodyName, Checks] = {"arm": Checks([push_status], [_examine_arm]), 
 
 def require_permit(config: CellConfig, folder: Path) -> None:
     """What takes no time, and so comes before a person is asked for approval."""
-    _require([*(permit(config) for permit in CHECKS[config.body].permits), check_disk(folder)])
+    refuse_failures(
+        [*(permit(config) for permit in CHECKS[config.body].permits), check_disk(folder)]
+    )
 
 
 def preflight(config: CellConfig, listener: Listener) -> list[Finding]:
     """Raises a fault, or returns the warnings. The runner itself tries the sandbox and the gripper."""
     permits, examinations = CHECKS[config.body]
     findings = [finding for look in examinations for finding in look(config, listener)]
-    _require([*(permit(config) for permit in permits), *findings])
+    refuse_failures([*(permit(config) for permit in permits), *findings])
     return [finding for finding in findings if not finding.sound]
-
-
-def _require(findings: Iterable[Finding]) -> None:
-    if failures := [finding.text for finding in findings if finding.level == "fail"]:
-        raise Halt("fault", " ".join(failures))

@@ -9,6 +9,7 @@ from forca_core import vec
 from forca_core.config import PERIOD
 from forca_core.control.exemption import IMPACT_FORCE
 from forca_core.metrics import CONTACT_FORCE, spells, strokes
+from forca_core.monitor import GRAVITY
 
 FORCE_ERROR = 0.25
 BLOCK = 100
@@ -126,8 +127,8 @@ def _masses(recording: Recording) -> list[Estimate]:
                 Estimate(
                     recording.time[first],
                     "mass",
-                    mean[2] / 9.81,
-                    FORCE_ERROR / 9.81,
+                    mean[2] / GRAVITY,
+                    FORCE_ERROR / GRAVITY,
                     "kg, if it hangs free",
                 )
             )

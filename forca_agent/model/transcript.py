@@ -8,7 +8,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from forca_agent.model.conversation import Message, ToolCall
+from forca_agent.model.conversation import Message, ToolCall, media_type
 from forca_agent.run_folder import write_whole
 
 MAX_TOKENS = 50_000
@@ -85,9 +85,8 @@ class Transcript:
             self._folded_to = next(fitting, max(turns, default=self._folded_to))
 
     def _store(self, image: bytes) -> str:
-        name = hashlib.sha256(image).hexdigest()[:16] + (
-            ".png" if image.startswith(b"\x89PNG") else ".jpg"
-        )
+        suffix = ".png" if media_type(image) == "image/png" else ".jpg"
+        name = hashlib.sha256(image).hexdigest()[:16] + suffix
         self._pictures.mkdir(exist_ok=True)
         write_whole(self._pictures / name, image)  # An earlier turn may show the same picture.
         return name

@@ -11,8 +11,9 @@ from forca_core import vec
 from forca_core.config import CellConfig
 from forca_core.doctor.arm import judge_tool_pose
 from forca_core.doctor.cameras import judge_feed
+from forca_core.doctor.findings import refuse_failures
 from forca_core.doctor.samples import Listener
-from forca_core.errors import BadInput, Halt, cancelled
+from forca_core.errors import BadInput, cancelled
 
 SECONDS = 1.0
 AIM = 0.0002
@@ -27,8 +28,7 @@ def ask_person(
     first = listener.listen(SECONDS, procedure.cameras)
     findings = [judge_tool_pose(cell, first)]
     findings += [judge_feed(cell, name, shot) for name, shot in first.cameras.items()]
-    if failures := [finding.text for finding in findings if finding.level == "fail"]:
-        raise Halt("fault", " ".join(failures))
+    refuse_failures(findings)
     say(f"{procedure.advice}\n{HOW}")
     while True:
         say(f">> Move the arm to pose {len(procedure.flanges) + 1}, let go, and press Enter.")

@@ -10,7 +10,7 @@ from forca_core.config import CellConfig
 from forca_core.doctor.examination import examine
 from forca_core.doctor.findings import Finding, fail, skip
 from forca_core.doctor.push import CHECK, push_test
-from forca_core.doctor.samples import Samples, cameras_of
+from forca_core.doctor.samples import Samples
 from forca_skills.push_record import push_status, record_push
 
 SECONDS = 5.0
@@ -20,7 +20,7 @@ def check_cell(draft: Draft, visit: Visit, *, push: bool) -> Iterator[Finding]:
     cell = draft.cell
     for part in draft.unmeasured:
         yield fail("file", f"Its values for `{part}` are still empty. Run `{COMMANDS[part]}`.")
-    samples = visit.listener.listen(SECONDS, cameras_of(cell))
+    samples = visit.listener.listen(SECONDS, cell.cameras)
     yield from examine(cell, samples, draft.unmeasured)
     if cell.gripper.driver == "own":
         yield skip("gripper", "its driver is your own")

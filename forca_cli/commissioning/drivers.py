@@ -6,17 +6,16 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator
-from types import SimpleNamespace
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple
 
 from forca_cli.graph import interfaces
-from forca_cli.graph.network import Domain, join
+from forca_cli.graph.network import Domain, Visited, checked_domain, join
 from forca_cli.graph.plan import Process, plan, plan_stand_ins
 from forca_cli.graph.supervisor import Supervisor
 from forca_cli.options import prepare
 from forca_cli.output import say
 from forca_core.config import CellConfig
-from forca_core.doctor.samples import Listener, cameras_of
+from forca_core.doctor.samples import Listener
 from forca_core.errors import BadInput, Halt
 from forca_core.state import Problem
 
@@ -48,7 +47,7 @@ def open_drivers(cell: CellConfig) -> Iterator[Visit]:
         elif domain:
             processes = plan_stand_ins(cell, prepare("drawer").twin, domain)
             gripper = ("127.0.0.1", domain.gripper_port)
-        join(os.environ, cell, domain or _theirs())
+        join(os.environ, cell, domain or Visited(checked_domain()))
         from forca_skills.ros.listener import GraphListener  # noqa: PLC0415  It needs the messages.
         from forca_skills.ros.node import GraphNode  # noqa: PLC0415
 
@@ -67,13 +66,6 @@ def _domain(cell: CellConfig) -> Domain | None:
     with contextlib.suppress(BadInput):  # A graph that is up holds its domain.
         return Domain(private=False) if cell.drivers == "start" else None
     return None
-
-
-def _theirs() -> Domain:
-    number = os.environ.get("ROS_DOMAIN_ID", "").strip() or "0"
-    if not (number.isdecimal() and int(number) <= 232):
-        raise BadInput(f"ROS_DOMAIN_ID must be a number from 0 to 232, not {number!r}.")
-    return cast(Domain, SimpleNamespace(number=number))
 
 
 @contextlib.contextmanager
@@ -99,5 +91,5 @@ def _await(cell: CellConfig, listener: Listener) -> None:
     deadline = time.monotonic() + START_SECONDS
     waiting = (Problem.PROGRAM_STOPPED, Problem.CONTROLLER_INACTIVE)
     while time.monotonic() < deadline:
-        if listener.listen(0.2, cameras_of(cell)).status.problem not in waiting:
+        if listener.listen(0.2, cell.cameras).status.problem not in waiting:
             return

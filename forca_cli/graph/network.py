@@ -5,7 +5,7 @@ import random
 import socket
 from collections.abc import MutableMapping
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from forca_agent.nodes.link import Part
 from forca_cli.graph.shared_memory import sweep
@@ -28,14 +28,28 @@ OVERRIDING = (
 )
 
 
+def named_domain() -> str:
+    return os.environ.get("ROS_DOMAIN_ID", "").strip() or "0"
+
+
+def checked_domain() -> str:
+    if not ((number := named_domain()).isdecimal() and int(number) <= 232):
+        raise BadInput(f"ROS_DOMAIN_ID must be a number from 0 to 232, not {number!r}.")
+    return number
+
+
+class Visited(NamedTuple):
+    """A domain that something else holds."""
+
+    number: str
+
+
 class Domain:
     """A DDS domain that no other forca uses, for as long as this object lives."""
 
     def __init__(self, *, private: bool, holder: str = "forca") -> None:
         """A graph for others to join takes ROS_DOMAIN_ID, where they will look for it."""
-        wanted = os.environ.get("ROS_DOMAIN_ID", "").strip() or "0"
-        if not private and not (wanted.isdecimal() and int(wanted) <= 232):
-            raise BadInput(f"ROS_DOMAIN_ID must be a number from 0 to 232, not {wanted!r}.")
+        wanted = named_domain() if private else checked_domain()
         others = [number for number in PRIVATE_DOMAINS if str(number) != wanted]
         # The kernel frees an abstract socket's name however the process ends.
         self._lock = socket.socket(socket.AF_UNIX)
@@ -63,7 +77,11 @@ class Domain:
 
 
 def join(
-    environment: MutableMapping[str, str], cell: CellConfig, domain: Domain, *, images: bool = False
+    environment: MutableMapping[str, str],
+    cell: CellConfig,
+    domain: Domain | Visited,
+    *,
+    images: bool = False,
 ) -> None:
     """Change `environment` so that a process with it joins this graph, and no other."""
     environment["ROS_DOMAIN_ID"] = str(domain.number)

@@ -3,12 +3,11 @@
 import contextlib
 import os
 from collections.abc import Iterator
-from types import SimpleNamespace
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from forca_cli.files import load_cell
 from forca_cli.graph import interfaces
-from forca_cli.graph.network import Domain, join
+from forca_cli.graph.network import Visited, join, named_domain
 
 if TYPE_CHECKING:
     from forca_skills.ros.node import GraphNode
@@ -18,10 +17,7 @@ if TYPE_CHECKING:
 def visiting(cell: str | None, name: str) -> Iterator["GraphNode"]:
     """The graph in ROS_DOMAIN_ID, on the network that the cell's file names."""
     interfaces.activate()
-    theirs = cast(
-        Domain, SimpleNamespace(number=os.environ.get("ROS_DOMAIN_ID", "").strip() or "0")
-    )
-    join(os.environ, load_cell(cell or "twin"), theirs)
+    join(os.environ, load_cell(cell or "twin"), Visited(named_domain()))
     from forca_skills.ros.node import GraphNode  # noqa: PLC0415  It needs the built messages.
 
     with contextlib.closing(GraphNode(name)) as node:

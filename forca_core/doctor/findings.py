@@ -1,6 +1,9 @@
 """What a check says."""
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
+
+from forca_core.errors import Halt
 
 Level = Literal["ok", "skip", "warn", "fail"]
 
@@ -31,3 +34,8 @@ def warn(check: str, text: str) -> Finding:
 
 def fail(check: str, text: str) -> Finding:
     return Finding(check, "fail", text)
+
+
+def refuse_failures(findings: Iterable[Finding]) -> None:
+    if failures := [finding.text for finding in findings if finding.level == "fail"]:
+        raise Halt("fault", " ".join(failures))

@@ -11,7 +11,7 @@ from forca_core import vec
 from forca_core.config import CameraPose, CellConfig
 from forca_core.doctor.findings import Finding, fail, ok, skip, warn
 from forca_core.doctor.samples import Shot
-from forca_core.kinematics import BASE, TABLE_HEIGHT, Frame, chained
+from forca_core.kinematics import BASE, TABLE_HEIGHT, Frame, chained, inverted
 from forca_core.pose import Array, Pose
 from forca_core.state import Joints
 from forca_core.vision.fits import principal_axes
@@ -135,7 +135,7 @@ def _misreading(given: Frame, parent: str, fits: Callable[[Frame], bool]) -> str
 
 def _readings(given: Frame, parent: str) -> Iterator[tuple[Frame, str]]:
     position, rotation = given
-    inverse = vec.unrotate(rotation, vec.scale(position, -1)), vec.transpose(rotation)
+    inverse = inverted(given)
     yield inverse, f"The inverse of its pose fits: give the camera in {parent}, not the reverse."
     w, x, y, z = vec.to_quaternion(rotation)
     reordered = position, vec.from_quaternion((x, y, z, w))

@@ -98,7 +98,3 @@ class Samples:
 class Listener(Protocol):
     def listen(self, seconds: float, cameras: Sequence[CameraName] = ()) -> Samples:
         """From now on, for `seconds` of the arm's time. It gives up on what stays silent."""
-
-
-def cameras_of(config: CellConfig) -> list[CameraName]:
-    return ["fixed", "wrist"] if config.wrist_camera else ["fixed"]

@@ -49,7 +49,7 @@ class AirCabinet(Room):
     def _furnish_cabinet(self, wall: int, rng: np.random.Generator) -> None:
         depth, half, height = rng.uniform((0.28, 0.4, 0.55), (0.32, 0.45, 0.7))
         below = self.by_wall(wall, rng.uniform(-0.22, 0.22), depth, half)
-        self._cabinet = cabinet = below.at(z=rng.uniform(1.1, 1.4))
+        cabinet = below.at(z=rng.uniform(1.1, 1.4))
         carcass = box((BOARD, 2 * half, height), (depth - BOARD / 2, 0, height / 2), "white")
         for side, z in ((1, -BOARD / 2), (-1, height + BOARD / 2)):
             carcass += box((depth, 2 * half, BOARD), (depth / 2, 0, z), "white")

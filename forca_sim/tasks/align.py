@@ -10,6 +10,7 @@ import numpy as np
 
 from forca_core import vec
 from forca_core.metrics import Trace
+from forca_core.monitor import GRAVITY
 from forca_core.pose import Array, Pose
 from forca_sim.robot import FINGERS
 from forca_sim.scene import Allowed, Contact, Scene, spaced
@@ -101,7 +102,7 @@ class Align(Scene):
         ]
         # MuJoCo's stiff contacts make a slider hop, so it rests on springs.
         return fingers + [
-            Contact("table", box.name, box.mass * 9.81 / (4 * SAG), box.friction, 2 * box.mass)
+            Contact("table", box.name, box.mass * GRAVITY / (4 * SAG), box.friction, 2 * box.mass)
             for box in self._boxes
         ]
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from forca_core.config import PERIOD
 from forca_core.metrics import Trace
+from forca_core.monitor import GRAVITY
 from forca_core.pose import Pose
 from forca_sim.scene import Allowed, Contact, Scene
 
@@ -66,7 +67,7 @@ class Knock(Scene):
         # A lively ball. Damping would set in at a whole step, and scatter the cube's slide by 12%.
         blows = [Contact(part, "object", self._stiffness, 0.1, 1.0) for part in ("ball", "rod")]
         # MuJoCo's stiff contacts throw a fast slider into the air, so it rests on soft springs.
-        springs, damping = self._mass * 9.81 / (4 * SAG), 2 * self._mass
+        springs, damping = self._mass * GRAVITY / (4 * SAG), 2 * self._mass
         return [*blows, Contact("board", "object", springs, self._friction, damping)]
 
     def start(self, model: Any, data: Any, rng: np.random.Generator) -> Pose:

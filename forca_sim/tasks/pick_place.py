@@ -8,6 +8,7 @@ import numpy as np
 
 from forca_core.config import PERIOD
 from forca_core.metrics import Trace
+from forca_core.monitor import GRAVITY
 from forca_core.pose import Array, Pose
 from forca_sim.scene import Allowed, Contact, Scene, spaced
 
@@ -144,7 +145,7 @@ class PickPlace(Scene):
             if (speed := -velocity[2]) > FALLING_SPEED:
                 self._dropped[index] += speed * PERIOD
                 self._fall = max(
-                    self._fall, float(self._dropped[index]) + FALLING_SPEED**2 / (2 * 9.81)
+                    self._fall, float(self._dropped[index]) + FALLING_SPEED**2 / (2 * GRAVITY)
                 )
             else:
                 self._dropped[index] = 0.0

@@ -20,6 +20,7 @@ from forca_core.doctor.samples import Samples, Shot, Stream
 from forca_core.errors import shutting_down
 from forca_core.robot_status import RobotStatus
 from forca_skills import topics, wire
+from forca_skills.ros.attachment import wrench_of
 from forca_skills.ros.driver import ACTIVE, streaming_controller
 from forca_skills.ros.inbox import Inbox
 from forca_skills.ros.messages import interface
@@ -81,7 +82,7 @@ class GraphListener:
         commands = node.get_publishers_info_by_topic(node.resolve_topic_name(topics.COMMANDS.name))
         return Samples(
             joints=joints.stream(_joints, "has none of the arm's six joints, or no speeds"),
-            wrench=streams[topics.RAW_WRENCH].stream(_wrench),
+            wrench=streams[topics.RAW_WRENCH].stream(wrench_of),
             tcp_pose=streams[topics.TCP_POSE].stream(_pose),
             cameras={name: _shot(*taps) for name, taps in feeds.items()},
             status=self._status(states),
@@ -198,11 +199,6 @@ def _shot(color: _Tap, depth: _Tap, info: _Tap) -> Shot:
 def _joints(message: Any) -> list[float]:
     order = [message.name.index(name) for name in JOINT_NAMES]
     return [values[i] for values in (message.position, message.velocity) for i in order]
-
-
-def _wrench(message: Any) -> Sequence[float]:
-    f, t = message.wrench.force, message.wrench.torque
-    return f.x, f.y, f.z, t.x, t.y, t.z
 
 
 def _pose(message: Any) -> Sequence[float]:

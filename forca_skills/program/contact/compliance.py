@@ -98,7 +98,7 @@ class Compliance:
             raise ValueError(f"turning must be a share from 0 to 1, not {turning}.")
         self._turning, self._gains = turning, _SOFT if precision > SOFT_PRECISION else _STIFF
         self._axis = ZERO if axis is None else vec.vec(heading(axis, "axis"))
-        self._direction = _square_to(self._axis, vec.vec(heading(direction)))
+        self._direction = vec.across(vec.vec(heading(direction)), self._axis)
         if vec.norm(self._direction) < 0.5:
             raise ValueError("direction must lie across axis: a hinge cannot move along itself.")
         self._direction = vec.unit(self._direction)
@@ -124,7 +124,7 @@ class Compliance:
 
         force, along = vec.vec(tick.force), self._direction
         excess = vec.sub(force, vec.rotate(rotation, vec.unrotate(self._start, self._hold)))
-        across = _square_to(along, excess)
+        across = vec.across(excess, along)
         give = vec.scale(across, -self._gains.give)
         blend = elapsed / (elapsed + TORQUE_SMOOTHING)
         self._torque = vec.lerp(
@@ -177,10 +177,6 @@ class Compliance:
         return Travel(ended, self.distance, self.angle, direction, tick.force, axis, centre)
 
 
-def _square_to(unit: Vec, vector: Vec) -> Vec:
-    return vec.add_scaled(vector, unit, -vec.dot(vector, unit))
-
-
 def _twisting(torque: Vec, force: Vec, tool_axis: Vec) -> Vec:
     """The torque about the handle, which is taken to lie where that is least."""
     per_depth = vec.cross(force, tool_axis)
@@ -200,7 +196,7 @@ class _Arc:
         """Along the axis, in radians for each metre."""
 
     def add(self, point: Vec) -> None:
-        point = _square_to(self._axis, point)
+        point = vec.across(point, self._axis)
         if self._points:
             if (step := math.dist(point, self._points[-1])) < self._gains.step:
                 return

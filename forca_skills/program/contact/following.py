@@ -130,7 +130,7 @@ class Follower:
         return vec.ZERO
 
     def _flat(self, vector: Vec) -> Vec:
-        return vec.add_scaled(vector, self._normal, -vec.dot(vector, self._normal))
+        return vec.across(vector, self._normal)
 
 
 def follow(
