@@ -1,4 +1,4 @@
-"""Reads the files that users write: cells, tasks and programs."""
+"""Reads the tasks and programs that users write. A cell's file is read by `cell_file.py`."""
 
 import re
 import tokenize

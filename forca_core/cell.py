@@ -1,4 +1,4 @@
-"""What a cell is. The graph, the lockstep twin and the rehearsal each implement it."""
+"""What a cell is. The graph and the lockstep twin implement it; the rehearsal, only its `Body`."""
 
 from pathlib import Path
 from typing import Protocol

@@ -1,4 +1,4 @@
-"""What a cell's file says. `config/cells/twin.yaml` holds the defaults and explains each key."""
+"""What a cell's file says. `config/cells/twin.yaml` and `air.yaml` hold the defaults, explained."""
 
 import re
 from functools import cache

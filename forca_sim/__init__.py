@@ -1,4 +1,4 @@
-"""The MuJoCo twin: the three devices, and for each task a scene with its scorer."""
+"""The MuJoCo twin: each robot with its gripper and cameras, and for each task a scene with its scorer."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""Every topic, service and action of the graph."""
+"""The graph's topics, services and actions. Those of the person are in `operator.py`."""
 
 from typing import Literal, NamedTuple
 

@@ -36,9 +36,8 @@ class Transcript:
         self._sizes: list[int] = []
         self._folded_to = OPENING
         if self._file.exists():
-            whole, _, _ = self._file.read_bytes().rpartition(
-                b"\n"
-            )  # A kill may have cut the last line.
+            # A kill may have cut the last line.
+            whole, _, _ = self._file.read_bytes().rpartition(b"\n")
             with self._file.open("r+b") as file:
                 file.truncate(len(whole) + bool(whole))
             for line in whole.splitlines():

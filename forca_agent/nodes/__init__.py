@@ -1,1 +1,1 @@
-"""The runner, the recorder and the agent, as nodes."""
+"""The runner, the recorder and the agent as nodes, and the link between two hosts."""

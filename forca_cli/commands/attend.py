@@ -12,7 +12,7 @@ from forca_core.errors import BadInput
 def main(args: Namespace) -> int:
     if not terminal.at_terminal():
         raise BadInput(
-            "`forca attend` needs a terminal. Without one, use the services in docs/ros.md."
+            "`forca attend` needs a terminal. Without one, use the services in docs/operating.md."
         )
     over = cancel_on_signals()
     with visiting(args.cell, f"attend_{os.getpid()}") as node:

@@ -1,4 +1,4 @@
-"""Runs commands on a private graph, as one more of its nodes."""
+"""Runs commands on a graph that it starts, as one more of its nodes."""
 
 import contextlib
 import json

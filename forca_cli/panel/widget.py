@@ -126,9 +126,8 @@ class Panel(QtWidgets.QWidget):
         if states := link.states():
             self._problem = states[-1].problem
             if forces := [vec.norm(state.force) for state in states if not state.problem]:
-                self.plot.add(
-                    max(forces)
-                )  # The largest, so that no knock falls between two frames.
+                # The largest, so that no knock falls between two frames.
+                self.plot.add(max(forces))
         self._collect_replies()
         for halt in link.news(topics.HALTS):
             self._note(f"[{halt['kind']}] {halt['text']}")

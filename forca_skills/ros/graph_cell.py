@@ -1,4 +1,4 @@
-"""The graph as a cell: each call is an action or a service of another node."""
+"""The graph as a cell: each call goes to another node, by an action, a service or a topic."""
 
 import contextlib
 import json
@@ -288,9 +288,8 @@ class GraphCell:
         event = wire.read_event(data)
         # Handed back at the end, this halt must not cut short a yield that is under way.
         self._halt = self._halt or Halt(event.kind, event.text, relieve=True)  # type: ignore[arg-type]
-        if (
-            event.kind == "fault"
-        ):  # The gripper's: the arm is still moving, and must not wait for us.
+        # After a fault of the gripper's the arm is still moving, and must not wait for us.
+        if event.kind == "fault":
             self.interrupt(self._halt)
 
     def _beat(self, publish: Callable[[bytes], None]) -> None:
