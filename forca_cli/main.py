@@ -1,7 +1,6 @@
 """The `forca` command. It imports nothing heavy until it knows what is asked."""
 
 import argparse
-import atexit
 import gc
 import importlib
 import os
@@ -34,9 +33,8 @@ def main(argv: list[str] | None = None) -> int:
     args = parser().parse_args(argv)
     # Our matrices are tiny, and idle BLAS threads would spin on the other core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports and ticks make many objects and hardly any cycles, so collect seldom, and not at exit.
+    # Imports and ticks make many objects and hardly any cycles, so collect seldom.
     gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
     from forca_cli.output import say  # noqa: PLC0415
     from forca_core.errors import BadInput, Halt, system_fault  # noqa: PLC0415
 

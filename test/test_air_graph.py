@@ -3,7 +3,6 @@
 The stack has its own topic and frame names, and each stream has its own rate.
 """
 
-import json
 import math
 
 import numpy as np
@@ -84,7 +83,7 @@ def test_a_frame_gets_the_pose_of_its_own_moment(lab):
     lab.node.await_peers([observe := lab.node.service(topics.OBSERVE)])
     state = lab.state()
     request = {"after": state.time, "joints": (9.0, *state.joints[1:])}
-    joints = json.loads(observe.start(request).result(PATIENCE)["segments_json"])["joints"]
+    joints = tuple(observe.start(request).result(PATIENCE)["joints"])
     assert joints[:3] == pytest.approx(state.joints[:3], abs=0.02)
 
 

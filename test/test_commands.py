@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -164,3 +166,11 @@ def test_a_task_file_changes_only_what_it_names(tmp_path):
         "bumps": (0, 0.002),
         "sway": 0.01,
     }
+
+
+def test_a_command_that_has_planned_ends_without_a_word(tmp_path):
+    code = "from forca_cli.main import main; main(['library']); import forca_core.planning.rrt"
+    ended = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert (ended.returncode, "leaked" in ended.stderr) == (0, False)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from forca_cli.files import load_cell
 from forca_cli.graph import interfaces
-from forca_cli.graph.network import Visited, join, named_domain
+from forca_cli.graph.network import Visited, checked_domain, join
 
 if TYPE_CHECKING:
     from forca_skills.ros.node import GraphNode
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 def visiting(cell: str | None, name: str) -> Iterator["GraphNode"]:
     """The graph in ROS_DOMAIN_ID, on the network that the cell's file names."""
     interfaces.activate()
-    join(os.environ, load_cell(cell or "twin"), Visited(named_domain()))
+    join(os.environ, load_cell(cell or "twin"), Visited(checked_domain()))
     from forca_skills.ros.node import GraphNode  # noqa: PLC0415  It needs the built messages.
 
     with contextlib.closing(GraphNode(name)) as node:
