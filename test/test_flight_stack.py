@@ -204,7 +204,7 @@ def test_what_no_aerial_cell_can_mean_is_refused(tmp_path, changes, said):
 
 
 def test_a_hall_with_a_gripper_of_its_own_starts_no_gripper_node(tmp_path):
-    fence = {"low": [-30, -30, 0.2], "high": [-5, -10, 8]}
+    fence = {"low": [-30, -30, 0.2], "high": [-15, -20, 6]}
     file = write_cell(
         tmp_path, AIR_STAND_IN, workspace=fence, gripper={"driver": "own", "address": ""}
     )

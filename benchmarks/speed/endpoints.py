@@ -20,6 +20,7 @@ from forca_skills import operator, topics, wire
 from forca_skills.topics import Endpoint
 
 PATIENCE = 120.0
+WINDING_DOWN = 3.0
 UP = (0.0, 0.0, 1.0)
 NUDGE = "def run(robot):\n    robot.move_by((0, 0, 0.01))\n"
 Figure = tuple[str, float]
@@ -127,10 +128,10 @@ def _figures(bench: Bench, client: Client, *, large: bool) -> Iterator[Figure]:
     yield f"{what}, with its reset and checks", seconds
     yield reply(topics.HOME_GRIPPER)
     # Each of these leaves work going on, so they come last.
-    yield reply(operator.RETREAT)
-    reply(topics.STOP)
     yield reply(operator.START)
     yield reply(operator.CANCEL)
+    time.sleep(WINDING_DOWN)
+    yield reply(operator.RETREAT)
 
 
 def _next(inbox: Any) -> Any:
