@@ -18,6 +18,17 @@ __all__ = ["DONE", "FORCA", "PACED", "call"]
 
 INSIDE = "FORCA_BENCHMARK_ISOLATED"
 SHM = Path("/dev/shm")
+PRESS = """
+import math
+
+def run(robot):
+    robot.probe(direction=(0, 0, -1), distance=0.07, force=4.0)
+    for tick in robot.servo(rate=100):
+        turn = 0.7 * tick.time
+        tick.command(velocity=(0.02 * math.cos(turn), 0.02 * math.sin(turn), 0), press=(0, 0, -6))
+        if tick.time > {}:
+            break
+"""
 
 
 def shell(line: str) -> None:

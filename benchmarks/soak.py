@@ -26,6 +26,7 @@ import yaml
 from isolation import (
     FORCA,
     PACED,
+    PRESS,
     Usage,
     call,
     census,
@@ -63,17 +64,6 @@ ENDINGS = (
     *["robot.move_by((0, 0, -0.07), max_force=3)"] * 2,
 )
 """Of a run's rollouts. The last six end in an exception, or at the guard."""
-LONG = """
-import math
-
-def run(robot):
-    robot.probe(direction=(0, 0, -1), distance=0.07, force=4.0)
-    for tick in robot.servo(rate=100):
-        turn = 0.7 * tick.time
-        tick.command(velocity=(0.02 * math.cos(turn), 0.02 * math.sin(turn), 0), press=(0, 0, -6))
-        if tick.time > {}:
-            break
-"""
 
 
 def missing_samples(bag: Path, sent: np.ndarray) -> tuple[int, int, int]:
@@ -169,7 +159,7 @@ def main(folder: Path, mode: str, amount: int, *, paced: bool, minutes: float) -
     (folder / "cell.yaml").write_text(Path(PACED).read_text() if paced else PATIENT_CELL)
     end = call("finish", success=False, summary="The script has ended.")
     if mode == "long":
-        runs = [[call("run_program", source=LONG.format(amount), diagnosis=""), end]]
+        runs = [[call("run_program", source=PRESS.format(amount), diagnosis=""), end]]
     else:
         sources = [SHORT.format(ENDINGS[number % PER_RUN]) for number in range(amount)]
         calls = [asking(lambda: soak, call("run_program", source=s, diagnosis="")) for s in sources]

@@ -19,7 +19,7 @@ from typing import Any
 
 import numpy as np
 from cable import Cable, Host
-from isolation import FORCA, call, isolated, print_table, scripted_model
+from isolation import FORCA, PRESS, call, isolated, print_table, scripted_model
 
 from forca_agent.recording.bag_files import read_messages
 from forca_agent.recording.reader import read_bag
@@ -29,17 +29,6 @@ from forca_skills import topics
 CELL = """kind: twin
 network: {}
 timeouts: {{sensor: 5, runner: 5, tick: 5, thinking: 30, camera: 60}}  # for a busy machine
-"""
-PRESS = """
-import math
-
-def run(robot):
-    robot.probe(direction=(0, 0, -1), distance=0.07, force=4.0)
-    for tick in robot.servo(rate=100):
-        turn = 0.7 * tick.time
-        tick.command(velocity=(0.02 * math.cos(turn), 0.02 * math.sin(turn), 0), press=(0, 0, -6))
-        if tick.time > {}:
-            break
 """
 VISITOR = """
 import json, time
