@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from forca_agent.library import program_for
-from forca_cli.files import built_in_tasks
 from forca_cli.options import prepare
+from forca_cli.task_file import built_in_tasks
 from forca_cli.twin.host import LockstepHost
 from forca_sim.camera import Camera
 

@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from forca_cli.cell_file import load_cell
 from forca_cli.commands.calibrate import calibrate, twin_for
 from forca_cli.commissioning.lockstep import LockstepDrivers
 from forca_cli.commissioning.procedures import HandEye, Payload, Procedure
-from forca_cli.files import load_cell
 from forca_core.calibration.board import Board
 from forca_core.config import CameraName, CellConfig
 from forca_sim.world import World

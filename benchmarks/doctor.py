@@ -17,16 +17,17 @@ from unittest import mock
 
 import numpy as np
 
+from forca_cli.cell_file import load_cell
 from forca_cli.commissioning.checkup import check_cell
 from forca_cli.commissioning.draft import Draft
 from forca_cli.commissioning.drivers import open_drivers
 from forca_cli.commissioning.lockstep import LockstepDrivers
-from forca_cli.files import built_in_tasks, load_cell
 from forca_cli.graph import interfaces
 from forca_cli.graph.network import Domain
 from forca_cli.graph.plan import plan_stand_ins
 from forca_cli.graph.supervisor import Supervisor
 from forca_cli.options import prepare
+from forca_cli.task_file import built_in_tasks
 from forca_cli.twin.hidden import INJECT, Hidden
 from forca_core import vec
 from forca_core.config import CellConfig

@@ -25,7 +25,7 @@ import yaml
 
 from benchmarks.lab import Lab, open_lab
 from forca_agent.recording.reader import read_bag
-from forca_cli.files import load_cell
+from forca_cli.cell_file import load_cell
 from forca_cli.graph.declaration import NODES
 from forca_core.errors import Halt
 from forca_core.pose import Array

@@ -13,13 +13,14 @@ from typing import Any
 from unittest import mock
 
 from forca_agent.jobs import Job, Outcome
-from forca_cli.files import load_cell, load_task
+from forca_cli.cell_file import load_cell
 from forca_cli.graph import interfaces
 from forca_cli.graph.host import GraphHost, graph_host
 from forca_cli.graph.network import Domain
 from forca_cli.graph.plan import plan_stand_ins
 from forca_cli.graph.supervisor import Supervisor
 from forca_cli.options import hide, prepare
+from forca_cli.task_file import load_task
 from forca_cli.twin.hidden import INJECT
 from forca_core.state import Problem, State
 from forca_skills import operator, topics, wire

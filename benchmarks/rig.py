@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from forca_cli.files import load_cell, load_task
+from forca_cli.cell_file import load_cell
+from forca_cli.task_file import load_task
 from forca_core import vec
 from forca_core.config import PERIOD
 from forca_core.control.controller import Controller

@@ -9,15 +9,9 @@ from pydantic import field_validator
 from forca_agent.assignment import Assignment, Budget, Feedback
 from forca_agent.library.store import default_folder
 from forca_agent.nodes.link import Part
-from forca_cli.files import (
-    UNNAMED,
-    Task,
-    built_in_tasks,
-    load_cell,
-    load_program,
-    load_task,
-    with_defaults,
-)
+from forca_cli.cell_file import load_cell, with_defaults
+from forca_cli.program_file import load_program
+from forca_cli.task_file import UNNAMED, Task, built_in_tasks, load_task
 from forca_cli.twin.hidden import Hidden
 from forca_core.config import CellConfig, Strict
 from forca_core.errors import BadInput

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from forca_cli.files import load_cell, load_task
+from forca_cli.cell_file import load_cell
+from forca_cli.task_file import load_task
 from forca_core import vec
 from forca_core.airframe import MAX_TWIST, PITCHES, angles, attitude, posture
 from forca_sim.air.autopilot import Rotors

@@ -11,12 +11,12 @@ from helpers import ROOT
 from real_cells import write_cell
 
 from benchmarks.calibrate import hand_eye_error, payload_error
+from forca_cli.cell_file import load_cell
 from forca_cli.commands import calibrate as command
 from forca_cli.commissioning.by_hand import ask_person
 from forca_cli.commissioning.draft import load_draft
 from forca_cli.commissioning.lockstep import LockstepDrivers
 from forca_cli.commissioning.procedures import Payload, Tip
-from forca_cli.files import load_cell
 from forca_cli.main import main
 from forca_cli.options import prepare
 from forca_core import vec

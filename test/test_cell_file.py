@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from real_cells import SEPARATE_SENSOR, STAND_IN, write_calibration, write_cell
 from scipy.spatial.transform import Rotation
 
-from forca_cli.files import load_cell, load_task
+from forca_cli.cell_file import load_cell
 from forca_cli.options import Setup, prepare
+from forca_cli.task_file import load_task
 from forca_core.arms import ARMS
 from forca_core.errors import BadInput
 from forca_core.kinematics import Chain, tip_twist

@@ -7,8 +7,10 @@ import pytest
 from helpers import forca, rows
 from hostile import FINE
 
-from forca_cli.files import load_cell, load_program, load_task
+from forca_cli.cell_file import load_cell
 from forca_cli.options import prepare
+from forca_cli.program_file import load_program
+from forca_cli.task_file import load_task
 from forca_core.errors import BadInput
 
 CELL = "kind: twin\nlimits:\n  force: 20\n  speed: 1e-1\n"

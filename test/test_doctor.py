@@ -13,10 +13,10 @@ from scipy.spatial.transform import Rotation
 from benchmarks.doctor import MEASURED
 from forca_agent.doctor.machine import check_disk, check_model, check_sandbox
 from forca_agent.doctor.preflight import preflight, require_permit
+from forca_cli.cell_file import load_cell
 from forca_cli.commissioning.gripper import ask_gripper
 from forca_cli.commissioning.hands import pushed
 from forca_cli.commissioning.lockstep import LockstepDrivers
-from forca_cli.files import load_cell
 from forca_cli.options import prepare
 from forca_core import vec
 from forca_core.doctor import push, wrench

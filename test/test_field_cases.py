@@ -13,7 +13,8 @@ import pytest
 from helpers import DATA, needs_data
 from real_cells import SEPARATE_SENSOR, STYLUS, write_calibration, write_cell
 
-from forca_cli.files import load_cell, load_task
+from forca_cli.cell_file import load_cell
+from forca_cli.task_file import load_task
 from forca_cli.twin.lockstep import LockstepCell
 from forca_core import vec
 from forca_core.agreement import description_disagreement, pose_disagreement

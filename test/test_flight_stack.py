@@ -15,7 +15,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, Float64MultiArray
 
 from forca_agent import person
-from forca_cli.files import load_cell
+from forca_cli.cell_file import load_cell
 from forca_cli.graph.plan import plan
 from forca_cli.main import main
 from forca_cli.options import prepare

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from forca_cli.files import load_cell
+from forca_cli.cell_file import load_cell
 from forca_core.config import PERIOD
 from forca_core.errors import Rejected
 from forca_core.kinematics import Chain

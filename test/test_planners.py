@@ -16,7 +16,7 @@ from forca_agent.moveit import description
 from forca_agent.moveit.planner import levelled
 from forca_agent.moveit.problem import ranges, scene_of
 from forca_agent.planners import planner_for
-from forca_cli.files import load_cell
+from forca_cli.cell_file import load_cell
 from forca_core.planning.clearance import FAR, Clearance, Obstacles
 from forca_core.planning.route import SMOOTH_MARGIN
 from forca_core.planning.search import is_free

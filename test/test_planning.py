@@ -8,7 +8,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from forca_agent.recording.reader import read_bag
-from forca_cli.files import load_cell
+from forca_cli.cell_file import load_cell
 from forca_core import vec
 from forca_core.planning.arm_space import ArmSpace
 from forca_core.planning.space import STEP

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from real_cells import write_cell
 
-from forca_cli.files import load_cell
+from forca_cli.cell_file import load_cell
 from forca_skills import frames, wire
 from forca_skills.lens import Exposure
 

@@ -13,8 +13,9 @@ import yaml
 from hypothesis import strategies as st
 
 from benchmarks.fuzzing.mutation import changed
-from forca_cli.files import built_in_tasks, with_defaults
+from forca_cli.cell_file import with_defaults
 from forca_cli.options import Setup, prepare
+from forca_cli.task_file import built_in_tasks
 from forca_cli.twin.host import LockstepHost
 from forca_core.goals import Move
 from forca_skills.share import share

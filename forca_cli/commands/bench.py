@@ -7,9 +7,9 @@ from itertools import groupby
 from forca_agent.run_folder import new_run_folder
 from forca_cli import tables
 from forca_cli.cluster import run_on_cluster
-from forca_cli.files import built_in_tasks
 from forca_cli.options import prepare
 from forca_cli.output import Printer, row, say
+from forca_cli.task_file import built_in_tasks
 from forca_cli.trials import orders_for, run_trials
 from forca_core.errors import BadInput
 

@@ -3,9 +3,9 @@
 from argparse import Namespace
 
 from forca_cli.commands.common import cancel_on_signals, setup_from
-from forca_cli.files import load_program
 from forca_cli.hosts import open_host
 from forca_cli.output import harmless
+from forca_cli.program_file import load_program
 
 
 def main(args: Namespace) -> int:

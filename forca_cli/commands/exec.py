@@ -8,10 +8,11 @@ from forca_agent import library
 from forca_agent.jobs import Outcome
 from forca_agent.run_folder import new_run_folder, rollout_folder, save_truth
 from forca_cli.commands.common import cancel_on_signals, leave_report, setup_from
-from forca_cli.files import UNNAMED, load_program
 from forca_cli.hosts import open_host
 from forca_cli.options import Setup
 from forca_cli.output import Printer, say
+from forca_cli.program_file import load_program
+from forca_cli.task_file import UNNAMED
 from forca_core.errors import BadInput, Halt
 
 

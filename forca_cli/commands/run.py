@@ -15,10 +15,10 @@ from forca_agent.run_folder import (
     write_whole,
 )
 from forca_cli.commands.common import cancel_on_signals, leave_report, setup_from
-from forca_cli.files import UNNAMED
 from forca_cli.hosts import open_host
 from forca_cli.options import SETUP_FILE, Setup
 from forca_cli.output import Printer, say
+from forca_cli.task_file import UNNAMED
 from forca_core.errors import BadInput
 
 

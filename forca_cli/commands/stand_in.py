@@ -7,13 +7,14 @@ import yaml
 from pydantic import ValidationError
 
 from forca_cli.cell_checks import is_loopback
+from forca_cli.cell_file import load_cell
 from forca_cli.commands.up import keep_up
-from forca_cli.files import load_cell, load_task
 from forca_cli.graph import interfaces
 from forca_cli.graph.network import Domain
 from forca_cli.graph.plan import plan_stand_ins
 from forca_cli.options import USUAL_TASKS, hide, require_body
 from forca_cli.output import say
+from forca_cli.task_file import load_task
 from forca_core.errors import BadInput, explain
 from forca_sim.faults import Faults
 from forca_sim.tasks import scene_class

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from forca_cli.files import load_cell
+from forca_cli.cell_file import load_cell
 from forca_cli.graph import interfaces
 from forca_cli.graph.network import Visited, checked_domain, join
 

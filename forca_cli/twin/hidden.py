@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from forca_cli.files import Condition
+from forca_cli.task_file import Condition
 from forca_core.config import Strict
 from forca_sim.faults import Faults
 from forca_sim.own_scene import OwnScene

@@ -1,18 +1,14 @@
-"""Reads the tasks and programs that users write. A cell's file is read by `cell_file.py`."""
+"""Reads a task: one that is built in, or a user's file."""
 
 import re
-import tokenize
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from forca_cli.cell_file import load_cell, with_defaults
-from forca_cli.documents import MAX_BYTES, Document, check_size, merged, read_yaml
+from forca_cli.documents import Document, merged, read_yaml
 from forca_core.config import Brief, Strict
 from forca_core.errors import BadInput
 from forca_sim.own_scene import OwnScene
 from forca_skills.share import share
-
-__all__ = ["MAX_BYTES", "load_cell", "with_defaults"]
 
 Condition = float | tuple[float, float] | str
 UNNAMED = "task"
@@ -102,15 +98,6 @@ def _own_scene(given: Document) -> tuple[OwnScene, Document]:
     rest = {key: value for key, value in given.fields.items() if key not in OwnScene.model_fields}
     mjcf = (Path(given.origin).parent / own.mjcf.expanduser()).absolute()
     return own.model_copy(update={"mjcf": mjcf}), given._replace(fields=rest)
-
-
-def load_program(path: Path) -> str:
-    check_size(path)
-    try:
-        with tokenize.open(path) as file:
-            return file.read()
-    except (SyntaxError, UnicodeError) as error:
-        raise BadInput(f"{path} is not UTF-8 text ({error}). Save it as UTF-8.") from None
 
 
 def _plain(value: Condition) -> Condition:
