@@ -5,7 +5,7 @@ import math
 from forca_core.config import CellConfig
 from forca_core.control.bodies import CONTROL
 from forca_core.control.exemption import Exemption
-from forca_core.control.guard import Relief
+from forca_core.control.relief import Relief
 from forca_core.control.slider import Slider
 from forca_core.errors import Halt, Overload, Rejected
 from forca_core.goals import Load, Move, Probe, Servo, Setpoint, Strike, Travel
