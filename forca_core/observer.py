@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from forca_core import vec
 from forca_core.airframe import Airframe
+from forca_core.conditioning import Conditioner
 from forca_core.config import PERIOD, CellConfig
-from forca_core.monitor import GRAVITY, Monitor
+from forca_core.monitor import GRAVITY
 from forca_core.state import Joints, State
 from forca_core.vec import ZERO, Vec
 
@@ -19,7 +20,7 @@ AHEAD = 0.05
 """Seconds over which the arm's motion is differenced."""
 
 
-class Observer(Monitor):
+class Observer(Conditioner):
     """A momentum observer, in the place of a force sensor.
 
     `speeds` are the base's velocity in `world`, its spin in its own axes, and the arm's joints'.
@@ -30,9 +31,8 @@ class Observer(Monitor):
     bias_remedy = "check `flight.mass`, and the thrust that the flight stack reports."
 
     def __init__(self, config: CellConfig) -> None:
-        super().__init__(config)
+        super().__init__(config, (BASE_FRAME,))
         self._airframe = Airframe(config.aerial, config.tool)
-        self._labels = (BASE_FRAME,)
         self._posture: Joints = (math.inf,) * 3
         self._inertia = self._airframe.inertia(self.state.joints)
         self._before: tuple[float, Vec, Vec] | None = None
@@ -79,10 +79,10 @@ class Observer(Monitor):
         self._force = vec.lerp(self._force, f_B, blend)
         self._torque = vec.lerp(self._torque, t_B, blend)
         velocity = vec.add(linear, vec.rotate(R_WB, of_tip))
-        self._recent.append((self._force, self._torque, velocity))
+        self._bias.recent.append((self._force, self._torque, velocity))
 
         # Subtracting from the bias also turns "on the tool" into "by the tool".
-        f_B, t_B = vec.sub(self._force_bias, self._force), vec.sub(self._torque_bias, self._torque)
+        f_B, t_B = vec.sub(self._bias.force, self._force), vec.sub(self._bias.torque, self._torque)
         t_B = vec.add(t_B, vec.cross(vec.sub(centre, p_BT), f_B))
         self._exerted = exerted = vec.rotate(R_WB, f_B), vec.rotate(R_WB, t_B)
         return self._conclude(time, joints, (position, R_WT), velocity, *exerted, wrench[6])
@@ -91,13 +91,13 @@ class Observer(Monitor):
         """A small sideways force is the draught of this moment, and would be wrong in the next."""
         x, y, z = super().zero(known_free=known_free)
         kept = max(0.0, 1 - DRAUGHT / (math.hypot(x, y) + 1e-9))
-        self._force_bias = (kept * x, kept * y, z)
-        return self._force_bias
+        self._bias.force = (kept * x, kept * y, z)
+        return self._bias.force
 
     def _coast(self, time: float) -> State:
         last = self.state
-        if self._recent:
-            self._recent.append(self._recent[-1])
+        if recent := self._bias.recent:
+            recent.append(recent[-1])
         tip = vec.add_scaled(last.position, last.velocity, time - last.time), last.rotation
         return self._conclude(time, last.joints, tip, last.velocity, *self._exerted, last.thrust)
 

@@ -7,6 +7,8 @@ from typing import Any
 from forca_agent.recording.writer import BagWriter
 from forca_cli.twin.window import FRAME_EVERY, Window
 from forca_core.agreement import pose_disagreement
+from forca_core.bias import SETTLE_SECONDS, describe_zero
+from forca_core.conditioning import silence
 from forca_core.config import PERIOD, CameraName
 from forca_core.control.bodies import CONTROL
 from forca_core.control.controller import Controller, SkillGoal
@@ -28,7 +30,6 @@ from forca_core.goals import (
     Touch,
     Travel,
 )
-from forca_core.monitor import SETTLE_SECONDS, describe_zero, silence
 from forca_core.pose import Array
 from forca_core.robot_status import UNHEARD
 from forca_core.state import Event, Joints, State

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from forca_core.conditioning import Conditioner
 from forca_core.config import BodyName, CellConfig
 from forca_core.control.arm import Arm
 from forca_core.control.drive import Drive
@@ -21,7 +22,7 @@ from forca_core.vec import Vec
 
 
 class Control(NamedTuple):
-    monitor: Callable[[CellConfig], Monitor]
+    monitor: Callable[[CellConfig], Conditioner]
     drive: type[Drive]
     guard: Callable[[CellConfig], Guard]
     probe: Callable[[Probe, Rig, State], Skill]

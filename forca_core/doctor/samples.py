@@ -9,7 +9,7 @@ import numpy as np
 from forca_core import vec
 from forca_core.config import CameraName, CellConfig
 from forca_core.kinematics import Frame
-from forca_core.monitor import FIXED_FRAMES
+from forca_core.mounting import Mounting
 from forca_core.pose import Array, Pose
 from forca_core.robot_status import UNHEARD, RobotStatus
 from forca_core.state import Joints
@@ -82,17 +82,8 @@ class Samples:
 
     def on_flange(self, config: CellConfig) -> Array:
         """The mean wrench as the cell's file reads it: on the tool, about the flange, in its axes."""
-        sensor = config.sensor
-        mean = self.wrench.values.mean(axis=0) * (1 if sensor.sign == "on_tool" else -1)
-        force, torque = vec.vec(mean[:3]), vec.vec(mean[3:])
-        if sensor.separate:
-            R_FS = vec.from_quaternion(sensor.quaternion)
-            force = vec.rotate(R_FS, force)
-            torque = vec.add(vec.rotate(R_FS, torque), vec.cross(sensor.position, force))
-        elif R_WS := FIXED_FRAMES.get(self.wrench.frame):
-            R_WF = self.flange(config)[1]
-            force, torque = (vec.unrotate(R_WF, vec.rotate(R_WS, v)) for v in (force, torque))
-        return np.array([*force, *torque])
+        mean, R_WF = self.wrench.values.mean(axis=0).tolist(), self.flange(config)[1]
+        return np.array(Mounting(config.sensor).on_flange(mean, self.wrench.frame, R_WF))
 
 
 class Listener(Protocol):

@@ -6,11 +6,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from forca_core import vec
+from forca_core.bias import DRIFT_PER_SECOND
 from forca_core.config import CellConfig
 from forca_core.doctor import streams
 from forca_core.doctor.findings import Finding, fail, ok, skip, warn
 from forca_core.doctor.samples import Samples, Stream
-from forca_core.monitor import DRIFT_PER_SECOND, FIXED_FRAMES, FLANGE_FRAMES, GRAVITY
+from forca_core.monitor import GRAVITY
+from forca_core.mounting import FIXED_FRAMES, FLANGE_FRAMES
 from forca_core.state import Problem
 
 SKEW_SECONDS = 0.25

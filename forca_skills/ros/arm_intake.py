@@ -5,9 +5,9 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
+from forca_core.conditioning import silence
 from forca_core.config import PERIOD, CellConfig
 from forca_core.kinematics import JOINT_NAMES
-from forca_core.monitor import silence
 from forca_core.state import Joints, Problem
 from forca_skills import topics
 from forca_skills.ros.attachment import BACKLOG, Intake, joints_of, seconds_of, wrench_of

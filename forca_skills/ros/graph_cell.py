@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from forca_core.bias import SETTLE_SECONDS, describe_zero
 from forca_core.config import PERIOD, CameraName, CellConfig
 from forca_core.errors import Halt, Rejected, shutting_down
 from forca_core.goals import (
@@ -28,7 +29,6 @@ from forca_core.goals import (
     Touch,
     Travel,
 )
-from forca_core.monitor import SETTLE_SECONDS, describe_zero
 from forca_core.pose import Array
 from forca_core.state import Event, State
 from forca_core.vision.observation import Frame, Observation
