@@ -10,8 +10,9 @@ from forca_agent.assignment import Ending
 from forca_agent.model.client import ModelClient
 from forca_agent.model.conversation import Message
 from forca_agent.model.transcript import Transcript, tokens
+from forca_agent.results import Result, show
 from forca_agent.run import Run, Spent
-from forca_agent.toolbox import Result, Toolbox
+from forca_agent.toolbox import Toolbox
 from forca_agent.tools import tools_for
 from forca_core.config import CellConfig
 from forca_core.errors import Halt
@@ -69,14 +70,17 @@ class Dialogue:
             return []
         if not run.rollouts and (outcome := run.roll_out(source, "user")).status == "refused":
             raise Halt("refused", outcome.reason)
-        result = self._toolbox.show(run.rollouts[-1], GIVEN.format(source))
+        result = show(run, self._cell, run.rollouts[-1], GIVEN.format(source))
         return [Message("user", result.text + _captions(result), list(result.images.values()))]
 
     def _catch_up(self, call: Message) -> Result:
         """The run was killed during this call. Whatever it did is reported, and not done again."""
         if len(self._run.rollouts) > call.rollouts:
-            return self._toolbox.show(
-                self._run.rollouts[-1], "The run was interrupted and resumed.\n"
+            return show(
+                self._run,
+                self._cell,
+                self._run.rollouts[-1],
+                "The run was interrupted and resumed.\n",
             )
         return Result(
             "The run was interrupted during this call, and no rollout came of it. Repeat "

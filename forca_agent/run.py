@@ -2,96 +2,42 @@
 
 import difflib
 import fcntl
-import itertools
 import json
 import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple, TypeVar
-
-from pydantic import ValidationError
+from typing import TypeVar
 
 from forca_agent.assignment import Assignment, Ending, Report
 from forca_agent.jobs import Author, Job, Outcome, Stage, View
 from forca_agent.library.store import Library
 from forca_agent.person import Answer, Question, after_fault
 from forca_agent.run_folder import (
-    OUTCOME,
     REVIEW,
     diagnostic_folder,
-    read_outcome,
     rollout_folder,
     write_whole,
 )
-from forca_core.config import Strict
+from forca_agent.run_record import RECORD, Record, Rollout, read_record, read_rollouts
 from forca_core.errors import (
     STOPPED_BY_PERSON,
     BadInput,
     Halt,
     Rejected,
     cancelled,
-    explain,
     system_fault,
 )
 
-RECORD = "run.json"
 MAX_DIAGNOSTICS = 3
 DIAGNOSTIC_SECONDS = 60.0
 
 Done = TypeVar("Done")
 
 
-class Record(Strict):
-    format: int = 1
-    assignment: Assignment
-    seconds: float = 0.0
-    tokens: int = 0
-    ending: Ending | None = None
-
-
-class Rollout(NamedTuple):
-    """With no outcome, it was interrupted: the arm may or may not have moved."""
-
-    number: int
-    folder: Path
-    source: str
-    outcome: Outcome | None
-
-    @property
-    def completed(self) -> bool:
-        return self.outcome is not None and self.outcome.status == "completed"
-
-    @property
-    def faulted(self) -> bool:
-        """That is the cell's doing, and costs no rollout."""
-        return self.outcome is not None and self.outcome.status == "fault"
-
-    @property
-    def diagnostics(self) -> int:
-        return len(list(self.folder.glob("diagnostic-*/program.py")))
-
-    @property
-    def diagnosis(self) -> str:
-        return (self.folder / "diagnosis.txt").read_text(encoding="utf-8")
-
-    @property
-    def score(self) -> float | None:
-        return self.outcome.score if self.outcome else None
-
-
 class Spent(Halt):
     def __init__(self, what: str) -> None:
         super().__init__("failed", f"The run's budget of {what} is spent.")
-
-
-def read_record(folder: Path) -> Record:
-    try:
-        return Record.model_validate_json((folder / RECORD).read_bytes())
-    except OSError:
-        raise BadInput(f"{folder} is not the folder of a run: it has no {RECORD}.") from None
-    except ValidationError as error:
-        raise BadInput(f"{folder / RECORD} cannot be read: {explain(error)}.") from None
 
 
 class Run:
@@ -108,13 +54,8 @@ class Run:
         supervised: bool = False,
     ) -> None:
         self._supervised, self._left_behind = supervised, False
-        self.assignment, self.stage, self.folder, self.cancel, self._report = (
-            assignment,
-            stage,
-            folder,
-            cancel,
-            report,
-        )
+        self.assignment, self.stage, self.folder = assignment, stage, folder
+        self.cancel, self._report = cancel, report
         self._lock = (folder / ".lock").open("w")
         try:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -126,8 +67,7 @@ class Run:
         )
         self._started, self.tokens = time.monotonic() - earlier.seconds, earlier.tokens
         self.library = Library(assignment.library, hidden=assignment.from_scratch)
-        stored = (self._stored(number) for number in itertools.count(1))
-        self.rollouts = [rollout for rollout in itertools.takewhile(bool, stored) if rollout]
+        self.rollouts = read_rollouts(folder)
         self.save()
 
     @property
@@ -156,6 +96,15 @@ class Run:
             ending = Ending(status="fault", reason=f"{system_fault(error)} {remedy}")
         self._lock.close()
         return ending
+
+    def rollout(self, number: int | None = None) -> Rollout:
+        """None is the latest."""
+        rollouts = self.rollouts
+        if not rollouts:
+            raise Rejected("Nothing has been rolled out yet. Run a program first.")
+        if number is not None and not 1 <= number <= len(rollouts):
+            raise Rejected(f"There are rollouts 1 to {len(rollouts)}.")
+        return rollouts[-1 if number is None else number - 1]
 
     def best(self, among: list[Rollout] | None = None) -> Rollout | None:
         """Completed before not, then by the program's own score, then the latest."""
@@ -292,10 +241,3 @@ class Run:
             return self.stage.ask(after_fault(reason), self.cancel).yes
         except Halt:
             return False
-
-    def _stored(self, number: int) -> Rollout | None:
-        folder = rollout_folder(self.folder, number)
-        if not (folder / "program.py").exists():
-            return None
-        outcome = read_outcome(folder) if (folder / OUTCOME).exists() else None
-        return Rollout(number, folder, (folder / "program.py").read_text(encoding="utf-8"), outcome)

@@ -39,17 +39,24 @@ def diagnostic_folder(rollout: Path, number: int) -> Path:
 
 
 @contextlib.contextmanager
-def writing_whole(file: Path) -> Iterator[BinaryIO]:
-    """A kill, or a full disk, leaves the whole new file or whatever was there before."""
-    partial = file.with_suffix(".part")
+def by_way_of(scratch: Path, file: Path) -> Iterator[Path]:
+    """Gives `scratch`, which takes the place of `file` once it is whole.
+
+    A kill, or a full disk, leaves the whole new file or whatever was there before.
+    """
     try:
-        with partial.open("wb") as stream:
-            yield stream
-        partial.replace(file)
+        yield scratch
+        scratch.replace(file)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(file)) from None
     finally:
-        partial.unlink(missing_ok=True)
+        scratch.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def writing_whole(file: Path) -> Iterator[BinaryIO]:
+    with by_way_of(file.with_suffix(".part"), file) as scratch, scratch.open("wb") as stream:
+        yield stream
 
 
 def write_whole(file: Path, content: str | bytes) -> None:

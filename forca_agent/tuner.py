@@ -1,6 +1,7 @@
 """Spends a run's rollouts on one program's tunable numbers."""
 
-from forca_agent.run import Rollout, Run
+from forca_agent.run import Run
+from forca_agent.run_record import Rollout
 from forca_agent.tuning import propose, skeleton, tunables
 from forca_core.errors import Rejected
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from forca_agent.recording.bag_files import is_bag
 from forca_agent.recording.metadata import METADATA
+from forca_agent.run_folder import by_way_of
 from forca_core.errors import BadInput
 
 
@@ -43,12 +44,9 @@ def check_target(file: Path, inputs: Sequence[Path], *, overwrite: bool) -> None
 
 @contextlib.contextmanager
 def replacing(file: Path) -> Iterator[Path]:
-    """Gives a scratch file, which takes the place of `file` once it is whole."""
-    partial = file.with_name(f".forca-{os.getpid()}.part")
+    """Gives a scratch file, named so that it is none of the user's, to take the place of `file`."""
     try:
-        yield partial
-        partial.replace(file)
+        with by_way_of(file.with_name(f".forca-{os.getpid()}.part"), file) as scratch:
+            yield scratch
     except OSError as error:
         raise BadInput(f"{file} cannot be written: {error.strerror}.") from None
-    finally:
-        partial.unlink(missing_ok=True)

@@ -17,8 +17,8 @@ from hostile import FINE
 from mcp import Client, StdioServerParameters
 from PIL import Image
 
-from forca_agent.run import read_record
 from forca_agent.run_folder import saved_outcomes, saved_truth
+from forca_agent.run_record import read_record
 from forca_agent.tools import tools_for
 from forca_cli.graph.network import Domain
 from forca_cli.graph.visitor import visiting

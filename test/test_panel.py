@@ -21,7 +21,7 @@ from PyQt5.QtTest import QTest
 from PyQt5.QtWidgets import QApplication
 from rclpy.signals import SignalHandlerOptions
 
-from forca_agent.run import read_record
+from forca_agent.run_record import read_record
 from forca_cli.graph.host import graph_host
 from forca_cli.graph.network import Domain
 from forca_cli.options import prepare

@@ -14,7 +14,7 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 from forca_agent.model.conversation import media_type
-from forca_agent.toolbox import Result
+from forca_agent.results import Result
 from forca_cli.assistant.workshop import Workshop
 from forca_core.errors import Rejected
 

@@ -11,9 +11,10 @@ from forca_agent import prompts
 from forca_agent.assignment import Assignment, Ending
 from forca_agent.jobs import Outcome
 from forca_agent.model.conversation import Tool
+from forca_agent.results import Result
 from forca_agent.run import Run
 from forca_agent.run_folder import OUTCOME, new_run_folder, save_truth, write_whole
-from forca_agent.toolbox import Result, Toolbox
+from forca_agent.toolbox import Toolbox
 from forca_agent.tools import as_tool, tools_for
 from forca_cli.commands.common import leave_report
 from forca_cli.hosts import Host, open_host

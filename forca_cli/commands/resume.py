@@ -5,8 +5,8 @@ from argparse import Namespace
 from pydantic import ValidationError
 
 from forca_agent.assignment import Budget
-from forca_agent.run import RECORD, read_record
 from forca_agent.run_folder import rollout_folder
+from forca_agent.run_record import RECORD, read_record
 from forca_cli.commands.common import budget_from
 from forca_cli.commands.run import follow
 from forca_cli.options import SETUP_FILE, Setup, configured_model
