@@ -13,7 +13,8 @@ from forca_core.config import PERIOD
 from forca_core.errors import Rejected
 from forca_core.goals import Grip
 from forca_core.wsg import FAULTS, PREAMBLE, Command, Decoder, Limits, encode
-from forca_skills.gripper import GripperDriver, longest_gap
+from forca_skills.gripper import GripperDriver
+from forca_skills.gripper_connection import longest_gap
 
 CLOSE, OPEN = Grip(width=0, force=20, speed=0.2), Grip(width=0.08, force=20, speed=0.2)
 SLOWLY = Grip(width=0, force=20, speed=0.02)

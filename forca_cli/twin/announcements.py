@@ -10,7 +10,7 @@ from forca_core.kinematics import nominal_origins
 from forca_sim.faults import Faults
 from forca_sim.scene import spaced
 from forca_skills import frames, topics
-from forca_skills.ros.driver import ACTIVE, streaming_controller
+from forca_skills.ros.driver_status import ACTIVE, streaming_controller
 from forca_skills.ros.messages import interface
 
 INACTIVE = 2

@@ -15,7 +15,7 @@ from forca_sim.readout import Reading
 from forca_sim.simulation import Simulation
 from forca_sim.twin import Twin
 from forca_skills import topics, wire
-from forca_skills.ros.driver import streaming_controller
+from forca_skills.ros.driver_status import streaming_controller
 from forca_skills.ros.messages import Fields
 from forca_skills.ros.node import GraphNode
 

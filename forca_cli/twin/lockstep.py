@@ -42,7 +42,8 @@ from forca_sim.twin import Twin
 from forca_sim.twins import TWINS
 from forca_sim.world import World
 from forca_skills import frames, images, topics, wire
-from forca_skills.gripper import GripperDriver, longest_gap
+from forca_skills.gripper import GripperDriver
+from forca_skills.gripper_connection import longest_gap
 from forca_skills.links import LINKS
 
 # The graph's delays, in ticks.

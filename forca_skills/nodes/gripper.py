@@ -10,7 +10,8 @@ from forca_core.errors import cancelled
 from forca_core.goals import Grip
 from forca_core.state import Event
 from forca_skills import topics, wire
-from forca_skills.gripper import GripperDriver, longest_gap
+from forca_skills.gripper import GripperDriver
+from forca_skills.gripper_connection import longest_gap
 from forca_skills.ros.node import Goal, GraphNode, Reply
 from forca_skills.settings import Settings
 

@@ -3,7 +3,6 @@
 import math
 import threading
 import time
-from array import array
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -11,10 +10,9 @@ from functools import partial
 import numpy as np
 from pydantic import ValidationError
 
-from forca_core.config import PERIOD
 from forca_core.control.controller import Controller, SkillGoal
 from forca_core.errors import STOPPED_BY_PERSON, Halt, Rejected, cancelled, shutting_down
-from forca_core.goals import Load, Move, Probe, Servo, Strike, Tighten, Timing, Travel
+from forca_core.goals import Load, Move, Probe, Servo, Strike, Tighten, Travel
 from forca_core.skills.servo import ServoSkill
 from forca_core.state import Event, Joints, State
 from forca_skills import topics, wire
@@ -23,33 +21,13 @@ from forca_skills.ros.bodies import ATTACHMENTS
 from forca_skills.ros.messages import Fields
 from forca_skills.ros.node import Goal, GraphNode, Reply
 from forca_skills.settings import HEARTBEAT_SECONDS, Settings
+from forca_skills.stopwatch import Stopwatch
 
 FEEDBACK_SECONDS = 0.1
 IDLE_SECONDS = 0.02
 MONITOR_SILENT = "ft_monitor sends no state: it is dead or frozen."
 CATCH_UP = 4
 """After a longer stall, old states are dropped: serving them all would make the arm jump."""
-
-
-class Stopwatch:
-    """Which ticks got a command, and how soon."""
-
-    def __init__(self, started: float) -> None:
-        self._started = self._last = started
-        self._worst_gap = 0.0
-        self._latencies = array("d")
-
-    def served(self, tick: float, sensed_at: float) -> None:
-        self._latencies.append(time.time() - sensed_at)
-        self._worst_gap, self._last = max(self._worst_gap, tick - self._last), tick
-
-    def timing(self) -> Timing:
-        p50, p99 = np.percentile(self._latencies or [0.0], (50, 99))
-        ticks = round((self._last - self._started) / PERIOD)
-        return Timing(
-            ticks=ticks, served=len(self._latencies), worst_gap=round(self._worst_gap, 6),
-            latency_p50=round(p50, 6), latency_p99=round(p99, 6),
-        )  # fmt: skip
 
 
 class SkillsNode(GraphNode):

@@ -11,7 +11,7 @@ from forca_core.kinematics import JOINT_NAMES
 from forca_core.state import Joints, Problem
 from forca_skills import topics
 from forca_skills.ros.attachment import BACKLOG, Intake, joints_of, seconds_of, wrench_of
-from forca_skills.ros.driver import StatusWatch
+from forca_skills.ros.driver_status import StatusWatch
 from forca_skills.ros.node import GraphNode
 from forca_skills.sample import Sample
 

@@ -21,7 +21,7 @@ from forca_core.errors import shutting_down
 from forca_core.robot_status import RobotStatus
 from forca_skills import topics, wire
 from forca_skills.ros.attachment import wrench_of
-from forca_skills.ros.driver import ACTIVE, streaming_controller
+from forca_skills.ros.driver_status import active_among, streaming_controller
 from forca_skills.ros.inbox import Inbox
 from forca_skills.ros.messages import interface
 from forca_skills.ros.node import GraphNode, qos
@@ -99,7 +99,7 @@ class GraphListener:
             states[topics.ROBOT_MODE].last("mode"),
             states[topics.SAFETY_MODE].last("mode"),
             bool(states[topics.PROGRAM_RUNNING].last("data")),
-            known is None or any(c.name == ours and c.state.id == ACTIVE for c in known),
+            known is None or ours in active_among(known),
             None if percent is None else percent / 100,
         )
 
