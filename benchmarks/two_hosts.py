@@ -32,7 +32,7 @@ timeouts: {{sensor: 5, runner: 5, tick: 5, thinking: 30, camera: 60}}  # for a b
 """
 VISITOR = """
 import json, time
-from forca_core.kinematics import JOINT_NAMES
+from forca_core.arms import JOINT_NAMES
 from forca_cli.graph import interfaces
 interfaces.activate()
 from forca_skills import topics, wire

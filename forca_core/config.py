@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 from forca_core import vec
 from forca_core.airframe import Airframe
 from forca_core.arms import ARMS, ArmModel
-from forca_core.kinematics import Chain, Kinematics, Origin
+from forca_core.kinematics import Capsule, Chain, Kinematics, Origin
 from forca_core.vec import Quat, Vec
 
 PERIOD = 0.002
@@ -133,6 +133,12 @@ class Tool(Strict):
     spheres: list[Sphere] = Field(min_length=1)
     fingers: tuple[float, float, Positive]
     solids: list[tuple[Vec, tuple[Positive, Positive, Positive]]] = []
+
+    def finger_capsules(self, width: float) -> list[Capsule]:
+        """From root to end, in the tip's frame, with the fingers `width` apart."""
+        root, end, radius = self.fingers
+        sides = (-(width + radius) / 2, (width + radius) / 2)
+        return [((x, 0.0, root), (x, 0.0, end), radius) for x in sides]
 
 
 class Sensor(Strict):

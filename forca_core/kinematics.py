@@ -7,12 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from forca_core import vec
-from forca_core.arms import JOINT_NAMES, UR5E, Link
+from forca_core.arms import UR5E, Link
 from forca_core.pose import Array
 from forca_core.state import Joints
 from forca_core.vec import IDENTITY, ZERO, Rot, Vec
-
-__all__ = ["JOINT_NAMES", "UR5E"]
 
 BASE: Rot = ((-1.0, 0.0, 0.0), (0.0, -1.0, 0.0), (0.0, 0.0, 1.0))
 """The table starts from the controller's `base`, which is `base_link` turned by half a turn."""
@@ -26,6 +24,8 @@ LINEAR_RANGE = 0.002
 """Radians over which one Jacobian stays good to two micrometres."""
 
 Frame = tuple[Vec, Rot]
+Capsule = tuple[Vec, Vec, float]
+"""Its two ends, and its radius."""
 Origin = tuple[float, float, float, float, float, float]
 """A joint in the link before it, as in a URDF: x, y, z, roll, pitch and yaw."""
 
@@ -92,7 +92,7 @@ class Kinematics(ABC):
         """`base_link` in `world`."""
         return ZERO, IDENTITY
 
-    def segments(self, joints: Joints) -> list[tuple[Vec, Vec, float]]:
+    def segments(self, joints: Joints) -> list[Capsule]:
         """The arm's outline as capsules: two ends and a radius."""
         path = self.corners(self.frames(joints))
         return list(zip(path[:-1], path[1:], self.radii, strict=True))

@@ -6,9 +6,9 @@ Another arm gets its own dimensions, and keeps the UR5e's masses and drives.
 import numpy as np
 
 from forca_core import vec
-from forca_core.arms import Link
+from forca_core.arms import UR5E, Link
 from forca_core.config import CellConfig, Tool, WristCamera
-from forca_core.kinematics import UR5E, Frame
+from forca_core.kinematics import Frame
 from forca_sim.scene import Contact, spaced
 
 SERVO_LAG = 0.023

@@ -15,9 +15,9 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from forca_core import vec
+from forca_core.arms import JOINT_NAMES
 from forca_core.config import CameraName
 from forca_core.goals import Grasp, Setpoint
-from forca_core.kinematics import JOINT_NAMES
 from forca_core.pose import Array
 from forca_core.state import Event, Joints, Problem, State
 from forca_core.vision.observation import Intrinsics

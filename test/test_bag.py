@@ -10,8 +10,8 @@ from PIL import Image
 from forca_agent.recording.display import topics as drawn
 from forca_agent.recording.reader import read_bag
 from forca_core import vec
+from forca_core.arms import JOINT_NAMES
 from forca_core.goals import Setpoint
-from forca_core.kinematics import JOINT_NAMES
 from forca_core.state import Event, Problem, State
 from forca_skills import topics, wire
 

@@ -26,7 +26,8 @@ from forca_agent.recording.writer import BagWriter
 from forca_cli.options import prepare
 from forca_cli.twin.host import LockstepHost
 from forca_core import vec
-from forca_core.kinematics import UR5E, Chain
+from forca_core.arms import UR5E
+from forca_core.kinematics import Chain
 from forca_core.state import Event, State
 from forca_skills import frames, topics, wire
 from forca_skills.share import share

@@ -12,10 +12,11 @@ from helpers import DATA, needs_data
 from PIL import Image
 from scipy.spatial.transform import Rotation
 
+from forca_core.arms import UR5E
 from forca_core.calibration.board import Board
 from forca_core.calibration.hand_eye import fit_hand_eye
 from forca_core.errors import BadInput
-from forca_core.kinematics import BASE, UR5E, Chain
+from forca_core.kinematics import BASE, Chain
 from forca_core.pose import Pose
 from forca_core.vision.observation import deproject
 from forca_core.vision.segmentation import STRIDE, Segmenter, coarse_normals

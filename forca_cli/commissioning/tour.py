@@ -17,6 +17,7 @@ from forca_core.config import CellConfig
 from forca_core.doctor.samples import Samples, Shot, Stream
 from forca_core.errors import BadInput, Halt
 from forca_skills import images, topics, wire
+from forca_skills.sample import joints_of, wrench_of
 
 SPEED, ANGULAR_SPEED = 0.03, 0.15
 """A late command jolts a turning tool, and the guard allows for that only by the tip's speed."""
@@ -123,17 +124,15 @@ def _rests(bag: Path, procedure: Procedure) -> Iterator[Samples]:
 def _joints(rows: Rows) -> Stream:
     stamps, values = [], []
     for stamp, data in rows:
-        message = wire.decode(data, topics.JOINTS.type)
-        if set(JOINT_NAMES) <= set(message.name):
+        if joints := joints_of(wire.decode(data, topics.JOINTS.type), JOINT_NAMES):
             stamps.append(stamp)
-            values.append(message.position[[message.name.index(name) for name in JOINT_NAMES]])
+            values.append(joints[0] + joints[1])
     return Stream(topics.JOINTS.recorded, np.array(stamps), np.array(values))
 
 
 def _wrench(rows: Rows) -> Stream:
     messages = [wire.decode(data, topics.RAW_WRENCH.type) for _, data in rows]
-    parts = [(m.wrench.force, m.wrench.torque) for m in messages]
-    values = np.array([(f.x, f.y, f.z, t.x, t.y, t.z) for f, t in parts])
+    values = np.array([wrench_of(message) for message in messages])
     frame = messages[-1].header.frame_id if messages else ""
     return Stream(topics.RAW_WRENCH.recorded, np.array([row[0] for row in rows]), values, frame)
 

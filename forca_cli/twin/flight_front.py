@@ -13,8 +13,8 @@ from forca_sim.readout import Reading
 from forca_sim.simulation import Simulation
 from forca_skills import flight_wire, topics
 from forca_skills.links import FlightLink
-from forca_skills.ros.attachment import seconds_of
 from forca_skills.ros.node import GraphNode
+from forca_skills.sample import seconds_of
 
 STREAMS: dict[topics.Topic, Stream] = {
     topics.ODOMETRY: "odometry",

@@ -61,10 +61,10 @@ class Clearance:
             R_FC = vec.from_quaternion(camera.quaternion)
             middle = vec.add_scaled(camera.position, R_FC[2], -camera.housing[2] / 2)
             self._solids.append((middle, R_FC, camera.housing))
-        root, end, radius = config.tool.fingers
-        heights = np.linspace(root, end - radius / 2, 6)
         fingers = [
-            (side * (width + radius) / 2, 0, z, 1.2 * radius) for side in (-1, 1) for z in heights
+            (x, y, z, 1.2 * radius)
+            for (x, y, root), (_, _, end), radius in config.tool.finger_capsules(width)
+            for z in np.linspace(root, end - radius / 2, 6)
         ]
         self.tool = np.array([*config.spheres, *fingers, *carried])
         """Rows of x, y, z from the tip, and radius."""

@@ -8,6 +8,7 @@ from scipy import ndimage
 from forca_core import vec
 from forca_core.config import CameraName, CellConfig, Sphere, Workspace
 from forca_core.errors import Rejected
+from forca_core.kinematics import Capsule
 from forca_core.pose import Array, Pose
 from forca_core.state import Joints
 from forca_core.vision.observation import ROBOT, Frame, Observation, deproject, project
@@ -69,18 +70,14 @@ class Perceiver:
         segmenter.labels[robot] = ROBOT
         return Observation(frame, camera, segmenter.labels, plain, obstacles, error)
 
-    def _outline(
-        self, joints: Joints, width: float, carried: Sequence[Sphere]
-    ) -> list[tuple[vec.Vec, vec.Vec, float]]:
+    def _outline(self, joints: Joints, width: float, carried: Sequence[Sphere]) -> list[Capsule]:
         tip, rotation = self._chain.frames(joints)[-1]
         capsules = [(a, b, r + ARM_MARGIN) for a, b, r in self._chain.segments(joints)]
         for x, y, z, radius in (*self._config.spheres, *carried):
             centre = vec.add(tip, vec.rotate(rotation, (x, y, z)))
             capsules.append((centre, centre, radius + TOOL_MARGIN))
-        *span, radius = self._config.tool.fingers
-        for side in (-1, 1):
-            x = side * (width + radius) / 2
-            root, end = (vec.add(tip, vec.rotate(rotation, (x, 0, z))) for z in span)
+        for a, b, radius in self._config.tool.finger_capsules(width):
+            root, end = (vec.add(tip, vec.rotate(rotation, p_T)) for p_T in (a, b))
             capsules.append((root, end, radius + TOOL_MARGIN))
         return capsules
 

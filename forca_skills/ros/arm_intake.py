@@ -5,15 +5,15 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
+from forca_core.arms import JOINT_NAMES
 from forca_core.conditioning import silence
 from forca_core.config import PERIOD, CellConfig
-from forca_core.kinematics import JOINT_NAMES
 from forca_core.state import Joints, Problem
 from forca_skills import topics
-from forca_skills.ros.attachment import BACKLOG, Intake, joints_of, seconds_of, wrench_of
+from forca_skills.ros.attachment import BACKLOG, Intake
 from forca_skills.ros.driver_status import StatusWatch
 from forca_skills.ros.node import GraphNode
-from forca_skills.sample import Sample
+from forca_skills.sample import Sample, joints_of, seconds_of, wrench_of
 
 POLL_EVERY = 4
 HELD_SECONDS = 0.03

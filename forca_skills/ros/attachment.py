@@ -1,8 +1,7 @@
 """What the monitor's and the skills' nodes need of any robot's own software."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator
 
 from forca_core.robot_status import RobotStatus
 from forca_core.state import Joints, Problem
@@ -66,23 +65,3 @@ def rivals(node: GraphNode, *ours_alone: Topic) -> str:
                 "commander, or give it another ROS_DOMAIN_ID."
             )
     return ""
-
-
-def seconds_of(message: Any) -> float:
-    stamp = message.header.stamp
-    return float(stamp.sec + stamp.nanosec * 1e-9)
-
-
-def wrench_of(message: Any) -> Joints:
-    force, torque = message.wrench.force, message.wrench.torque
-    return force.x, force.y, force.z, torque.x, torque.y, torque.z
-
-
-def joints_of(message: Any, wanted: Sequence[str]) -> tuple[Joints, Joints] | None:
-    """Angles and speeds. None if they are not all there: other devices share the topic."""
-    names, positions, speeds = message.name, message.position, message.velocity
-    try:
-        order = [names.index(name) for name in wanted]
-        return tuple([positions[i] for i in order]), tuple([speeds[i] for i in order])
-    except (ValueError, IndexError):
-        return None

@@ -13,17 +13,9 @@ from forca_core.errors import Halt, Rejected
 from forca_core.state import Joints, Problem
 from forca_skills import topics
 from forca_skills.flight_sampler import FlightSampler, Odometry
-from forca_skills.ros.attachment import (
-    BACKLOG,
-    Driver,
-    Intake,
-    joints_of,
-    rivals,
-    seconds_of,
-    wrench_of,
-)
+from forca_skills.ros.attachment import BACKLOG, Driver, Intake, rivals
 from forca_skills.ros.node import GraphNode
-from forca_skills.sample import Sample
+from forca_skills.sample import Sample, joints_of, seconds_of, wrench_of
 
 HOVER_SAMPLES = 60
 

@@ -20,11 +20,11 @@ from forca_core.doctor.samples import Samples, Shot, Stream
 from forca_core.errors import shutting_down
 from forca_core.robot_status import RobotStatus
 from forca_skills import topics, wire
-from forca_skills.ros.attachment import wrench_of
 from forca_skills.ros.driver_status import active_among, streaming_controller
 from forca_skills.ros.inbox import Inbox
 from forca_skills.ros.messages import interface
 from forca_skills.ros.node import GraphNode, qos
+from forca_skills.sample import joints_of, wrench_of
 
 POLL_SECONDS = 0.02
 BACKLOG = 500
@@ -162,12 +162,12 @@ class _Tap:
             ],
         )
 
-    def stream(self, read: Callable[[Any], Sequence[float]], unreadable: str = "") -> Stream:
+    def stream(self, read: Callable[[Any], Sequence[float] | None], unreadable: str = "") -> Stream:
         stamps, rows, frame = [], [], ""
         for stamp, data in zip(self.stamps, self.messages, strict=True):
             message = deserialize_message(data, self._kind)
-            with contextlib.suppress(ValueError, IndexError):  # It is another device's.
-                rows.append(read(message))
+            if row := read(message):  # Otherwise it is another device's.
+                rows.append(row)
                 stamps.append(stamp)
                 frame = message.header.frame_id
         if self.messages and not rows:
@@ -196,9 +196,9 @@ def _shot(color: _Tap, depth: _Tap, info: _Tap) -> Shot:
     )
 
 
-def _joints(message: Any) -> list[float]:
-    order = [message.name.index(name) for name in JOINT_NAMES]
-    return [values[i] for values in (message.position, message.velocity) for i in order]
+def _joints(message: Any) -> Sequence[float] | None:
+    joints = joints_of(message, JOINT_NAMES)
+    return joints[0] + joints[1] if joints else None
 
 
 def _pose(message: Any) -> Sequence[float]:
