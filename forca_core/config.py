@@ -49,7 +49,7 @@ Serial = Annotated[str, Field(coerce_numbers_to_str=True), _like(r"[0-9]*", "dig
 
 
 class Strict(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
 class Robot(Strict):

@@ -12,6 +12,8 @@
     <transport_descriptor>
       <transport_id>lo</transport_id>
       <type>UDPv4</type>
+      <!-- Ten nodes that start together overflow the usual buffer with their discovery. -->
+      <receiveBufferSize>4194304</receiveBufferSize>
       <interfaceWhiteList><address>127.0.0.1</address></interfaceWhiteList>
       <maxInitialPeersRange>32</maxInitialPeersRange>
     </transport_descriptor>
@@ -21,6 +23,12 @@
       <useBuiltinTransports>false</useBuiltinTransports>
       <userTransports><transport_id>memory</transport_id><transport_id>lo</transport_id></userTransports>
       <builtin>
+        <!-- The kernel may cap that buffer, and a lost greeting would next be sent after 3 s. -->
+        <discovery_config>
+          <initialAnnouncements>
+            <count>20</count><period><sec>0</sec><nanosec>150000000</nanosec></period>
+          </initialAnnouncements>
+        </discovery_config>
         <metatrafficUnicastLocatorList>
           <locator><udpv4><address>127.0.0.1</address></udpv4></locator>
         </metatrafficUnicastLocatorList>

@@ -32,13 +32,13 @@ def main(name: str, *command: str) -> int:
 
     declared = next(node for node in NODES if node.name == name)
     told = json.loads(os.environ.pop(SETTINGS_VARIABLE))
+    gc.disable()  # Imports make many objects, and hardly any garbage.
+    kind = pkgutil.resolve_name(declared.entry)
+    settings = typing.get_type_hints(kind.__init__)["settings"]
     # A paced twin waits for its graph, whose idle loops would only starve the slow work.
     # An agent on a host of its own has no loop to yield to, and must keep up its heartbeat.
     if not told["cell"]["paced"] and told.get("part") != "agent":
         os.nice(declared.niceness)
-    gc.disable()  # Imports make many objects, and hardly any garbage.
-    kind = pkgutil.resolve_name(declared.entry)
-    settings = typing.get_type_hints(kind.__init__)["settings"]
     asked: list[int] = []
     signal.signal(signal.SIGINT, lambda number, _: asked.append(number))
     try:
