@@ -42,6 +42,15 @@ FOUND = {
         "for tick in robot.servo(20): tick.command((0, -0.0002, -0.02))",
         32,
     ),
+    "into the plate's side": (
+        None,
+        "top = robot.probe((0, 0, -1), 0.06).position[2]\n"
+        "robot.move_by((0, 0, 0.03))\n"
+        "robot.move_to((0.52, 0.4, top + 0.03))\n"
+        "robot.move_to((0.52, 0.4, top - 0.03))\n"
+        "for tick in robot.servo(20): tick.command((0, -1, 0))",
+        33,
+    ),
     "full speed to a stretched elbow": (
         None,
         "for tick in robot.servo(20): tick.command((1, 0, 0.3))",

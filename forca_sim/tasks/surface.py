@@ -9,6 +9,7 @@ import numpy as np
 from forca_core import vec
 from forca_core.metrics import Trace, measure
 from forca_core.pose import Pose
+from forca_core.vec import Vec
 from forca_sim.hand import Sway
 from forca_sim.robot import BALL_RADIUS
 from forca_sim.scene import Allowed, Contact, Scene
@@ -66,6 +67,7 @@ class Surface(Scene):
         x, y = np.add(self._centre, rng.uniform(-0.01, 0.01, 2)).tolist()
         self._height = self._relief(x, y)[0]
         self._touched = False
+        self._side: tuple[Vec, Vec] | None = None
         position = (x, y, self._height + rng.uniform(0.02, 0.04))
         self._ball[:] = position
         return Pose.facing(position, (0, 0, -1), (0, 1, 0))
@@ -77,11 +79,31 @@ class Surface(Scene):
             self._touched, self._height = True, height
         lift = self._sway.at(time)
         self._plate[2] = self._level + lift
-        over = max(abs(x - self._centre[0]), abs(y - self._centre[1])) < HALF_SIZE
-        centre = (x, y, height + lift + BALL_RADIUS if over and z > height - 0.05 else -1.0)
-        normal = vec.unit((-slope_x, -slope_y, 1.0))
-        self._plane[:] = vec.add_scaled(centre, normal, -BALL_RADIUS)
+        if not (touch := self._at_the_side(x, y, z, height + lift)):
+            normal = vec.unit((-slope_x, -slope_y, 1.0))
+            touch = (
+                vec.add_scaled((x, y, height + lift + BALL_RADIUS), normal, -BALL_RADIUS),
+                normal,
+            )
+        self._plane[:], normal = touch
         self._tilt[:] = (1 + normal[2], -normal[1], normal[0], 0.0)
+
+    def _at_the_side(self, x: float, y: float, z: float, top: float) -> tuple[Vec, Vec] | None:
+        """The point and the normal of the rim or the side, unless the ball is on the face.
+
+        The side reaches down to the table, since the tool's shank would meet it there.
+        """
+        cx, cy = self._centre
+        if max(abs(x - cx), abs(y - cy)) > HALF_SIZE + 1e-9:
+            nearest = (
+                vec.clip(x, cx - HALF_SIZE, cx + HALF_SIZE),
+                vec.clip(y, cy - HALF_SIZE, cy + HALF_SIZE),
+                min(z, top),
+            )
+            self._side = nearest, vec.unit(vec.sub((x, y, z), nearest))
+        elif self._side and (z > top or self._side[1][2] > 0):
+            self._side = None
+        return self._side
 
     def score(self, trace: Trace) -> dict[str, Any]:
         metrics = measure(*trace.columns(), [(-math.inf, math.inf)])
