@@ -13,18 +13,18 @@ from forca_agent.checks.rehearsal import Rehearsal, rehearse
 from forca_agent.checks.rehearsed_body import RehearsedBody
 from forca_agent.checks.static import static_findings
 from forca_agent.jobs import Job, Outcome, Progress, View
+from forca_agent.overview import Overview
 from forca_agent.person import Answer, Person, Question
 from forca_agent.retreat import release_and_retreat
 from forca_agent.run_folder import save_outcome, write_whole
 from forca_agent.sandbox.process import Sandbox
+from forca_agent.sandbox.spares import Spares
 from forca_agent.session import Session
 from forca_agent.supervision import Supervision
 from forca_agent.view import describe
 from forca_core.cell import Cell
 from forca_core.config import CellConfig
 from forca_core.errors import Halt, Rejected, cancelled
-from forca_core.planning.bodies import PLANNING
-from forca_core.vision.observation import Observation
 
 WATCH_SECONDS = 0.015
 
@@ -36,7 +36,9 @@ class Runner:
         """A program that has just passed with the `earlier` runner need not be checked again."""
         self._cell, self._config = cell, config
         self._in_use = threading.Lock()
-        self._surroundings = PLANNING[config.body].surroundings(config)
+        self._overview = Overview(cell, config)
+        self.spares: Spares = earlier.spares if earlier else Spares()
+        self.spares.restock()
         self._supervision = Supervision(config, person) if config.supervised else None
         self._passed: tuple[str, Rehearsal] | None = earlier._passed if earlier else None
         self.preflight: Callable[[], None] = lambda: None
@@ -48,13 +50,14 @@ class Runner:
                 pass  # Nobody is asked to reach into a cell whose arm is moving.
             self._supervision.await_reset(cancel or threading.Event())
         with self._alone():
+            self._overview.outdate()
             try:
                 self._cell.reset()
             except Halt:
                 self._disturb()
                 raise
-            self._surroundings = PLANNING[self._config.body].surroundings(self._config)
-            return describe(self._look(), self._cell.sense(), self._cell.fingers())
+            self._overview.start_over()
+            return describe(self._overview.look(), self._cell.sense(), self._cell.fingers())
 
     def ask(self, question: Question, cancel: threading.Event) -> Answer:
         if self._supervision is None:
@@ -64,12 +67,15 @@ class Runner:
     def retreat(self) -> None:
         with self._alone():
             self._disturb()
+            self._overview.outdate()
             release_and_retreat(self._cell, self._config)
 
     def run(self, job: Job, progress: Progress, cancel: threading.Event) -> Outcome:
         report: dict[str, Any] = {"author": job.author, "memory": job.memory}
         try:
-            with self._alone():
+            with self._alone(), contextlib.ExitStack() as afterwards:
+                # Starting the next ones any sooner would delay the first motion.
+                afterwards.callback(self.spares.restock)
                 progress("check", "")
                 rehearsal = self._check(job, cancel)
                 report["findings"] = rehearsal.findings
@@ -105,6 +111,7 @@ class Runner:
     ) -> None:
         if self._supervision is None:
             return
+        self._overview.outdate()
         checked_at = self._cell.sense().joints
         progress("approve", "")
         if not (answer := self._supervision.await_approval(job, rehearsal, cancel)).yes:
@@ -122,13 +129,8 @@ class Runner:
                 self._disturb()
                 raise Halt("fault", str(refusal)) from None
 
-    def _look(self) -> Observation:
-        self._surroundings.start_at(self._cell.sense().joints)
-        self._surroundings.add(seen := self._cell.observe(self._config.cameras[0]))
-        return seen
-
-    def _sandbox(self, job: Job) -> Sandbox:
-        return Sandbox(cpu_seconds=job.time_limit + 3 * self._config.timeouts.thinking)
+    def _confine(self, sandbox: Sandbox, job: Job) -> None:
+        sandbox.wait_until_confined(job.time_limit + 3 * self._config.timeouts.thinking)
 
     def _check(self, job: Job, cancel: threading.Event) -> Rehearsal:
         """A program that has just passed is not checked again for its next trial."""
@@ -137,11 +139,12 @@ class Runner:
             return self._passed[1]
         if findings := static_findings(job):
             return Rehearsal(findings, [])
-        with self._sandbox(job) as sandbox:
-            seen, surroundings = self._look(), self._surroundings.fork()
+        with self.spares.take() as sandbox:
+            seen = self._overview.fresh() or self._overview.look()
+            surroundings = self._overview.surroundings.fork()
             state, fingers = self._cell.sense(), self._cell.fingers()
             body = RehearsedBody(self._config, state, fingers, seen, job.time_limit, cancel)
-            sandbox.wait_until_confined()
+            self._confine(sandbox, job)
             rehearsal = rehearse(
                 Session(job, self._config, body, sandbox, surroundings, seen), body
             )
@@ -159,7 +162,7 @@ class Runner:
         cancel: threading.Event,
         report: dict[str, Any],
     ) -> None:
-        cell, bag = self._cell, folder / "bag"
+        cell, overview, bag = self._cell, self._overview, folder / "bag"
         began = time.monotonic()
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -173,11 +176,13 @@ class Runner:
             ) from None
         halt: Halt | None = None
         session = None
-        with self._sandbox(job) as sandbox:
-            cell.open_bag(bag, job.listing)
+        with self.spares.take() as sandbox:
+            seen = overview.fresh()
+            cell.open_bag(bag, job.listing, seen.frame.time if seen else None)
             try:
-                seen = self._look()
-                sandbox.wait_until_confined()
+                seen = seen or overview.look()
+                overview.outdate()
+                self._confine(sandbox, job)
                 cell.begin(job.time_limit)
                 cell.log("begin", str(bag))
                 if self._supervision:
@@ -187,7 +192,7 @@ class Runner:
                     self._config,
                     cell,
                     sandbox,
-                    self._surroundings,
+                    overview.surroundings,
                     seen,
                     lambda t: progress("rollout", t),
                 )
@@ -203,7 +208,7 @@ class Runner:
                     and not (cancel.is_set() or (halt and halt.status == "fault"))
                 ):
                     with contextlib.suppress(Halt):  # The rollout stands without this picture.
-                        self._surroundings.add(cell.observe("wrist"))
+                        overview.surroundings.add(cell.observe("wrist"))
                 line = session.line if session and halt else 0
                 cell.log("end", f"{halt.status}: {halt.reason}" if halt else "completed", line)
                 summary = cell.close_bag().model_dump()

@@ -148,7 +148,7 @@ def _scalar(node: yaml.ScalarNode) -> Any:
     if kind == "timestamp" or (kind == "int" and not decimal) or ":" in node.value:
         return node.value
     try:
-        return yaml.SafeLoader("").construct_object(node)
+        return yaml.constructor.SafeConstructor().construct_object(node)
     except (ValueError, KeyError, IndexError):  # A tag that does not fit its text.
         return node.value
 

@@ -34,7 +34,7 @@ def main(argv: list[str] | None = None) -> int:
     # Our matrices are tiny, and idle BLAS threads would spin on the other core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports and ticks make many objects and hardly any cycles, so collect seldom.
-    gc.set_threshold(50_000)
+    gc.set_threshold(200_000)
     from forca_cli.output import say  # noqa: PLC0415
     from forca_core.errors import BadInput, Halt, system_fault  # noqa: PLC0415
 

@@ -78,7 +78,8 @@ class Cell(Body, Protocol):
     def reset(self) -> None:
         """Put the scene back, and zero the sensor there."""
 
-    def open_bag(self, folder: Path, source: str) -> None: ...
+    def open_bag(self, folder: Path, source: str, look: float | None = None) -> None:
+        """The bag begins with the images of the last look, if `look` is their time."""
 
     def begin(self, time_limit: float) -> None:
         """Take hold of the arm."""

@@ -31,17 +31,17 @@ class Exposure(NamedTuple):
             raise ValueError("Its camera_info has no focal length.")
         return Frame(self.time, color, depth, intrinsics)
 
-    def rectified(self) -> Frame:
+    def raw_and_rectified(self) -> tuple[Frame, Frame]:
         """The driver leaves the lens's distortion in the colour, and in the depth aligned to it."""
         frame, distortion = self.raw(), np.array(wire.read_distortion(self.info))
         if not distortion.any():
-            return frame
+            return frame, frame
         fx, fy, cx, cy = frame.intrinsics
         pinhole, size = np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]]), frame.depth_mm.shape[::-1]
         maps = cv2.initUndistortRectifyMap(
             pinhole, distortion, np.eye(3), pinhole, size, cv2.CV_32FC1
         )
-        return replace(
+        return frame, replace(
             frame,
             color=cv2.remap(frame.color, *maps, cv2.INTER_LINEAR),
             # A blend across an edge or a hole would be a point in mid-air.

@@ -38,7 +38,7 @@ def test_a_distorted_spot_ends_up_where_a_pinhole_would_see_it(ray):
     spot = np.hypot(*(np.indices(SHAPE)[::-1] - seen[:, None, None])) < 8
     color, depth = COLOR.copy(), DEPTH.copy()
     color[spot], depth[spot] = 255, 600
-    frame = exposure(color, depth, d=np.array(BARREL)).rectified()
+    frame = exposure(color, depth, d=np.array(BARREL)).raw_and_rectified()[1]
     true = (fx * ray[0] + cx, fy * ray[1] + cy)
     assert abs(seen[0] - true[0]) > 2
     for found in (frame.color[..., 0] > 127, frame.depth_mm == 600):
@@ -48,7 +48,11 @@ def test_a_distorted_spot_ends_up_where_a_pinhole_would_see_it(ray):
 
 def test_bgr_is_read_as_rgb():
     blue_first = np.full((*SHAPE, 3), (1, 2, 3), np.uint8)
-    assert exposure(blue_first, encoding="bgr8").rectified().color[0, 0].tolist() == [3, 2, 1]
+    assert exposure(blue_first, encoding="bgr8").raw_and_rectified()[1].color[0, 0].tolist() == [
+        3,
+        2,
+        1,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -62,7 +66,7 @@ def test_bgr_is_read_as_rgb():
 )
 def test_a_frame_that_cannot_be_used_says_why(odd, named):
     with pytest.raises(ValueError, match=named):
-        exposure(**odd).rectified()
+        exposure(**odd).raw_and_rectified()[1]
 
 
 @pytest.mark.parametrize(("file", "wrist"), [({}, True), ({"wrist_camera": "none"}, False)])

@@ -32,8 +32,8 @@ def check_disk(out: Path) -> Finding:
 
 def check_sandbox() -> Finding:
     try:
-        with Sandbox(cpu_seconds=10) as sandbox:
-            sandbox.wait_until_confined()
+        with Sandbox() as sandbox:
+            sandbox.wait_until_confined(cpu_seconds=10)
     except Halt as halt:
         return fail("sandbox", halt.reason)
     return ok("sandbox", "the kernel confines programs")

@@ -29,8 +29,8 @@ def analyse(source: str, bags: Mapping[int, Path], *, force: bool) -> tuple[str,
     """What the code printed, or why it failed, and its figures."""
     printed, ending = "", f"The analysis did not end within {SECONDS:g} s."
     figures: list[str] = []
-    with Sandbox(SECONDS, "analyst", {"MPLCONFIGDIR": matplotlib.get_cachedir()}) as sandbox:
-        sandbox.wait_until_confined()
+    with Sandbox("analyst", {"MPLCONFIGDIR": matplotlib.get_cachedir()}) as sandbox:
+        sandbox.wait_until_confined(cpu_seconds=SECONDS + 1)
         try:
             sandbox.send({"source": source, "numbers": list(bags)})
             for bag in bags.values():

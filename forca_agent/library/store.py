@@ -113,8 +113,9 @@ class Library:
 
     def modules_for(self, source: str) -> dict[str, str]:
         """The sources behind a program's `from library.NAME import ...` lines."""
-        entries, modules = self.entries(), dict[str, str]()
-        for name in re.findall(r"\blibrary\.(\w+)", source):
+        names = re.findall(r"\blibrary\.(\w+)", source)
+        entries, modules = self.entries() if names else {}, dict[str, str]()
+        for name in names:
             if name in entries:
                 modules |= entries[name].modules | {name: entries[name].source}
         return modules

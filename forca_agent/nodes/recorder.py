@@ -1,11 +1,14 @@
 """Writes what is on the graph to the rollout's bag."""
 
 import contextlib
+import math
 import threading
 import time
+from collections import deque
 from pathlib import Path
 
 from forca_agent.recording.writer import BagWriter
+from forca_core.config import PERIOD
 from forca_core.errors import Halt
 from forca_core.state import Event, State
 from forca_skills import topics, wire
@@ -55,6 +58,8 @@ class RecorderNode(GraphNode):
             topic: self.inbox(topic, DEPTHS.get(topic, STREAM_DEPTH))
             for topic in (topics.STATE, topics.EVENTS, topics.TF, *self._stamped, *self._unstamped)
         }
+        self._images = {topic: deque[bytes](maxlen=DEPTHS[topic]) for topic in STAMPED}
+        """The newest that came while no bag was open."""
         self._statics, self._static = self.inbox(topics.TF_STATIC, 100), list[bytes]()
         self._halt = self.publisher(topics.HALTS)
         if not link.gives_frames:
@@ -88,6 +93,7 @@ class RecorderNode(GraphNode):
         with contextlib.suppress(Halt):  # That rollout is long over.
             self._close()
         with self._lock:
+            self._drain()
             self._ended.clear()
             self._opened = self._frames_due = self._now
             self._bag = BagWriter(
@@ -95,7 +101,14 @@ class RecorderNode(GraphNode):
             )
             for data in self._static:
                 self._bag.write(topics.TF_STATIC, self._now, data)
+            self._write_images(self._bag, request["look"] or math.inf)
         return None
+
+    def _write_images(self, bag: BagWriter, since: float) -> None:
+        for topic, images in self._images.items():
+            while images:
+                if (ns := wire.stamp_ns(data := images.popleft())) * 1e-9 > since - PERIOD:
+                    bag.write(topic, ns, data)
 
     def _close(self) -> Reply:
         with self._lock:
@@ -118,6 +131,8 @@ class RecorderNode(GraphNode):
             if bag:
                 self._write_state(bag, wire.read_tool_state(data)[0])
         if bag is None:
+            for topic, images in self._images.items():
+                images += self._inboxes[topic]
             for inbox in self._inboxes.values():
                 inbox.latest()
             return

@@ -23,11 +23,10 @@ SYSCALLS = """
 """.split()  # noqa: SIM905
 
 
-def confine(packages: Iterable[Path], cpu_seconds: int) -> None:
+def confine(packages: Iterable[Path]) -> None:
     """From here on: no files but `packages` and the standard library, no sockets, no processes."""
     for limit, most in (
         (resource.RLIMIT_AS, MEMORY),
-        (resource.RLIMIT_CPU, cpu_seconds),
         (resource.RLIMIT_NOFILE, 32),
         (resource.RLIMIT_FSIZE, 0),
         (resource.RLIMIT_CORE, 0),

@@ -58,10 +58,9 @@ class _Unreadable:
 
 def serve(work: Callable[[Channel], None], *packages: str) -> None:
     """Lock this process in, able to read only numpy, scipy and `packages`, and then do `work`."""
-    descriptor, cpu_seconds = map(int, sys.argv[1:3])
-    channel = Channel(socket.socket(fileno=descriptor))
+    channel = Channel(socket.socket(fileno=int(sys.argv[1])))
     try:
-        _lock_in(cpu_seconds, ("numpy", "scipy", *packages))
+        _lock_in(("numpy", "scipy", *packages))
     except Exception as error:
         channel.send({"call": "unconfined", "text": f"{type(error).__name__}: {error}"})
         return
@@ -76,7 +75,7 @@ def die_with_parent() -> None:
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
-def _lock_in(cpu_seconds: int, packages: Iterable[str]) -> None:
+def _lock_in(packages: Iterable[str]) -> None:
     from forca_agent.sandbox.confine import confine  # noqa: PLC0415  Its failure must be reported.
 
     die_with_parent()
@@ -92,7 +91,7 @@ def _lock_in(cpu_seconds: int, packages: Iterable[str]) -> None:
             folders += [folder, folder.with_suffix(".libs")]
     importlib.import_module("numpy.random").seed(0)
     random.seed(0)
-    confine(folders, cpu_seconds)
+    confine(folders)
     sys.meta_path.insert(0, _Unreadable())
 
 

@@ -1,7 +1,9 @@
 """The runner's end of a sandboxed process."""
 
 import importlib.util
+import math
 import os
+import resource
 import select
 import signal
 import socket
@@ -34,7 +36,7 @@ NEEDED = (
     "pyseccomp",
 )
 ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "PYTHONHASHSEED": "0"}
-BOOT = "import sys, runpy; sys.path += sys.argv[4:]; runpy.run_module(sys.argv[3], run_name='__main__')"
+BOOT = "import sys, runpy; sys.path += sys.argv[3:]; runpy.run_module(sys.argv[2], run_name='__main__')"
 
 
 class Sandbox:
@@ -42,7 +44,6 @@ class Sandbox:
 
     def __init__(
         self,
-        cpu_seconds: float,
         module: str = "inmate",
         environment: Mapping[str, str] | None = None,
     ) -> None:
@@ -54,7 +55,6 @@ class Sandbox:
         self._complaints = tempfile.TemporaryFile()  # noqa: SIM115
         arguments = [
             str(far.fileno()),
-            str(int(cpu_seconds) + 1),
             f"{__package__}.{module}",
             *_search_path(),
         ]
@@ -74,12 +74,16 @@ class Sandbox:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._process.kill()
         self._process.wait()
         self._link.close()
         self._complaints.close()
 
-    def wait_until_confined(self) -> None:
+    def wait_until_confined(self, cpu_seconds: float) -> None:
+        """Only then may it be sent its work."""
         try:
             hello = self.receive(START_SECONDS)
         except Halt:
@@ -94,6 +98,10 @@ class Sandbox:
                 f"The sandbox could not be set up, so no program is run ({cause.strip()}). It needs "
                 "Linux 5.13 or later with Landlock enabled, and libseccomp2.",
             )
+        try:
+            resource.prlimit(self._process.pid, resource.RLIMIT_CPU, (math.ceil(cpu_seconds),) * 2)
+        except ProcessLookupError:
+            raise self._died() from None
 
     def send(self, message: Mapping[str, Any], arrays: Mapping[str, Array] | None = None) -> None:
         try:

@@ -52,6 +52,8 @@ class LockstepHost:
 
     def close(self) -> None:
         self._close_cell()
+        if self._runner:
+            self._runner.spares.close()
         if self._window:
             self._window.close()
 

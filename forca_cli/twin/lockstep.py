@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from forca_agent.recording.writer import BagWriter
+from forca_cli.twin.recorder import BATCH, Recorder
 from forca_cli.twin.window import FRAME_EVERY, Window
 from forca_core.agreement import pose_disagreement
 from forca_core.bias import SETTLE_SECONDS, describe_zero
@@ -32,28 +32,23 @@ from forca_core.goals import (
 )
 from forca_core.pose import Array
 from forca_core.robot_status import UNHEARD
-from forca_core.state import Event, Joints, State
+from forca_core.state import Event, State
 from forca_core.vision.observation import Frame, Observation
 from forca_core.vision.perceiver import Perceiver, camera_pose
 from forca_sim.camera import Camera, snapshot
-from forca_sim.readout import Reading
 from forca_sim.simulation import Simulation
 from forca_sim.twin import Twin
 from forca_sim.twins import TWINS
 from forca_sim.world import World
-from forca_skills import frames, images, topics, wire
+from forca_skills import topics, wire
 from forca_skills.gripper import GripperDriver
 from forca_skills.gripper_connection import longest_gap
-from forca_skills.links import LINKS
 
 # The graph's delays, in ticks.
 CALL = 2
 SETPOINT = 1
 FRAME = 150
 
-BATCH = 125
-"""Ticks that go into the bag together, as in the recorder: a tight loop is faster."""
-TF_EVERY = 25
 GRIPPER_EVERY = 5
 PICTURE_GAP = 0.5
 
@@ -66,13 +61,12 @@ class LockstepCell:
         self._config = config = world.config
         self.twin, self._camera = twin or TWINS[config.body](world, None), camera or Camera(world)
         self._monitor, self._controller = CONTROL[config.body].monitor(config), Controller(config)
-        self._link, self._overview = LINKS[config.body](config), config.cameras[0]
+        self._overview = config.cameras[0]
         self._perceiver = Perceiver(world.config)
         self._gripper, self._load = GripperDriver(), Load()
         self.twin.gripper.connect()
-        self._bag: BagWriter | None = None
-        self._unwritten: list[tuple[int, Reading, State, Joints | None]] = []
-        self._written: Reading | None = None
+        self._recorder: Recorder | None = None
+        self._last_look: tuple[Frame, CameraName] | None = None
         self._folder = Path()
         self._interrupt: Halt | None = None
         self._ticks = self._served = self._servo_ticks = self._head_start = self._finger_updates = 0
@@ -105,11 +99,11 @@ class LockstepCell:
             raise Halt("fault", str(refusal)) from None
         self._run(CALL)
 
-    def open_bag(self, folder: Path, source: str) -> None:
-        now = self._state.time
-        self._folder, self._bag = folder, BagWriter(folder, source, wire.to_ns(now), self._config)
-        static = self._link.fixed_frames() + frames.mounts(self._config)
-        self._record(topics.TF_STATIC, wire.transforms(now, static))
+    def open_bag(self, folder: Path, source: str, look: float | None = None) -> None:
+        self._recorder = Recorder(folder, source, self._state.time, self._config)
+        self._folder = folder
+        if look is not None and self._last_look:
+            self._recorder.look(*self._last_look)
 
     def begin(self, time_limit: float) -> None:
         self._interrupt = None
@@ -146,11 +140,8 @@ class LockstepCell:
         )
 
     def close_bag(self) -> Summary:
-        bag, self._bag = self._bag, None
-        if bag is None:
-            return Summary()
-        self._write_ticks(bag)
-        return bag.close()
+        recorder, self._recorder = self._recorder, None
+        return recorder.close(self.twin.readout.frame) if recorder else Summary()
 
     def sense(self) -> State:
         # Asking takes time, or a program that polls the clock would never see it move.
@@ -169,11 +160,11 @@ class LockstepCell:
         color, depth = self._camera.color_and_depth(
             snapshot(self.twin.model, self.twin.data), camera
         )
-        if self._bag:
-            self._picture(color, camera)
-            png = wire.compressed(now, images.DEPTH_PNG, images.to_png(depth), camera)
-            self._record(topics.CAMERAS[camera].depth_png, png)
         frame = Frame(now, color, depth, self._camera.intrinsics)
+        self._last_look = frame, camera
+        if self._recorder:
+            self._recorder.look(frame, camera)
+            self._pictured = now if camera == self._overview else self._pictured
         width = self._gripper.grasp.width
         seen = self._perceiver.perceive(frame, camera, joints, width, self._load.spheres)
         self._run(FRAME)
@@ -248,8 +239,8 @@ class LockstepCell:
         self._controller.guard.tighten(limits)
 
     def log(self, kind: str, text: str, line: int = 0) -> None:
-        if self._bag:
-            self._bag.event(Event(self._state.time, kind, text, line))
+        if self._recorder:
+            self._recorder.bag.event(Event(self._state.time, kind, text, line))
 
     def raise_if_halted(self) -> None:
         if self._controller.engaged and (halt := self._controller.halt or self._interrupt):
@@ -296,29 +287,12 @@ class LockstepCell:
             self._talk_to_gripper()
             if self.window and ticks % FRAME_EVERY == 0:
                 self.window.show(twin, pace=True)
-        if self._bag:
-            self._unwritten.append((ticks, reading, state, command))
-            if len(self._unwritten) == BATCH:
-                self._write_ticks(self._bag)
+        if recorder := self._recorder:
+            recorder.ticks.append((ticks, reading, state, command))
+            if len(recorder.ticks) == BATCH and (failure := recorder.write_ticks(readout.frame)):
+                self.interrupt(failure)
         if self._monitor.events or self._controller.events:
             self._pass_on_events()
-
-    def _write_ticks(self, bag: BagWriter) -> None:
-        link, write, frame = self._link, bag.write, self.twin.readout.frame
-        for ticks, reading, state, command in self._unwritten:
-            ns = ticks * 2_000_000
-            if reading is not self._written and not (state.problem and state.problem.silence):
-                joints, speeds, wrench = self._written = reading
-                link.send_joints(write, ns, joints, speeds)
-                link.send_wrench(write, ns, wrench, frame)
-            bag.state(ns, state)
-            if command:
-                link.send_command(write, ns, command)
-            if ticks % TF_EVERY == 0:
-                write(topics.TF, ns, wire.transforms(state.time, link.moving_frames(state.joints)))
-        self._unwritten.clear()
-        if bag.failure:
-            self.interrupt(bag.failure)
 
     def _talk_to_gripper(self) -> None:
         device, driver = self.twin.gripper, self._gripper
@@ -341,17 +315,12 @@ class LockstepCell:
         if self._state.time - self._pictured > PICTURE_GAP:
             self._picture()
 
-    def _picture(self, color: Any = None, camera: CameraName | None = None) -> None:
-        if not self._bag:
-            return
-        camera = camera or self._overview
-        if color is None:
+    def _picture(self) -> None:
+        if self._recorder:
             color = self._camera.color(snapshot(self.twin.model, self.twin.data))
-        now, feed = self._state.time, topics.CAMERAS[camera]
-        self._pictured = now if camera == self._overview else self._pictured
-        self._record(feed.jpeg, wire.compressed(now, images.JPEG, images.to_jpeg(color), camera))
-        self._record(feed.info, wire.camera_info(now, color.shape, self._camera.intrinsics, camera))
+            self._pictured = now = self._state.time
+            self._recorder.picture(now, color, self._camera.intrinsics, self._overview)
 
     def _record(self, topic: topics.Topic, data: bytes) -> None:
-        if self._bag:
-            self._bag.write(topic, wire.to_ns(self._state.time), data)
+        if self._recorder:
+            self._recorder.write(topic, self._state.time, data)

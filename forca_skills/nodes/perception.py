@@ -60,7 +60,7 @@ class Feed:
             age = max(time - exposure.time, 0.0) + patience
             raise Halt("fault", f"No new frame on {names}: the last is {age:.1f} s old.")
         try:
-            return exposure.raw(), exposure.rectified()
+            return exposure.raw_and_rectified()
         except ValueError as error:
             raise Halt("fault", f"The frames on {names} cannot be used. {error}") from None
 
@@ -129,7 +129,10 @@ class PerceptionNode(GraphNode):
             seen = self._perceiver.perceive(frame, camera, joints, width, carried)
         jpeg, depth = images.to_jpeg(frame.color), images.to_png(frame.depth_mm)
         # The bag's images go with the driver's camera_info, and so keep their distortion.
-        feed.record(raw.time, images.to_jpeg(raw.color), images.to_png(raw.depth_mm))
+        if raw is frame:
+            feed.record(raw.time, jpeg, depth)
+        else:
+            feed.record(raw.time, images.to_jpeg(raw.color), images.to_png(raw.depth_mm))
         return {
             "time": frame.time,
             "color_jpeg": jpeg,

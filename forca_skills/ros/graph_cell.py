@@ -76,6 +76,7 @@ class GraphCell:
         self._halt: Halt | None = None
         self._engaged = threading.Event()
         self._servo: Call | None = None
+        self._look_under_way: Call | None = None
         self._period = self._due = 0.0
         self._load, self._tare = Load(), ""
         node.listen(topics.HALTS, self._hear_halt)
@@ -98,13 +99,17 @@ class GraphCell:
         """On a real cell a person has done the resetting."""
         self._ask(topics.VERIFY if self._config.real else topics.RESET)
         self._load = Load()
+        self.wait(SETTLE_SECONDS)
+        # The look that follows every reset needs only stillness too, so the two share it.
+        look = self._start_look(self._config.cameras[0])
         try:
-            self.zero(known_free=True)
+            self._take_zero(known_free=True)
         except Rejected as refusal:
             raise Halt("fault", str(refusal)) from None
+        self._look_under_way = look
 
-    def open_bag(self, folder: Path, source: str) -> None:
-        self._ask(topics.RECORD, folder=folder, source=source)
+    def open_bag(self, folder: Path, source: str, look: float | None = None) -> None:
+        self._ask(topics.RECORD, folder=folder, source=source, look=look or 0.0)
 
     def begin(self, time_limit: float) -> None:
         self._halt = None
@@ -147,7 +152,7 @@ class GraphCell:
             raise Halt("fault", "ft_monitor sends no state: it is dead or frozen.")
         return self._state
 
-    def observe(self, camera: CameraName) -> Observation:
+    def _start_look(self, camera: CameraName) -> Call:
         state = self.sense()
         camera_pose(self._config, camera, state.joints)  # Refuses a camera that is not there.
         request = {
@@ -157,7 +162,10 @@ class GraphCell:
             "finger_width": self.fingers().width,
             "spheres": self._load.spheres,
         }
-        call = self._services[topics.OBSERVE].start(request)
+        return self._services[topics.OBSERVE].start(request)
+
+    def observe(self, camera: CameraName) -> Observation:
+        call, self._look_under_way = self._look_under_way or self._start_look(camera), None
         reply = call.result(self._config.timeouts.camera + self._patience, self.raise_if_halted)
         obstacles = np.frombuffer(reply["obstacles"], np.float32).reshape(-1, 6)
         color, depth, labels = (
@@ -229,8 +237,11 @@ class GraphCell:
     def wait(self, seconds: float) -> None:
         self._state_at(self.sense().time + seconds)
 
-    def zero(self, *, known_free: bool = False) -> None:
+    def zero(self) -> None:
         self.wait(SETTLE_SECONDS)
+        self._take_zero(known_free=False)
+
+    def _take_zero(self, *, known_free: bool) -> None:
         self._tare = describe_zero(self._ask(topics.ZERO, known_free=known_free)["bias"])
         if self._engaged.is_set():
             self.log("zero", self._tare)
