@@ -77,12 +77,8 @@ class RebuiltScene:
 
     def _place(self, pose: Frame, width: float) -> Array:
         """Points that certainly lie inside the tool."""
-        root, end, radius = self._tool.fingers
-        fingers = [
-            (side * (width + radius) / 2, 0, z)
-            for side in (-1, 1)
-            for z in np.linspace(root, end, 6)
-        ]
-        tip = [(0, 0, 0)] if end < 0 else []
+        capsules = self._tool.finger_capsules(width)
+        fingers = np.vstack([np.linspace(root, end, 6) for root, end, _ in capsules])
+        tip = [(0, 0, 0)] if fingers[:, 2].max() < 0 else []
         parts = np.array([*tip, *fingers, *(sphere[:3] for sphere in self._tool.spheres)])
         return pose[0] + parts @ np.array(pose[1])

@@ -11,12 +11,10 @@ import numpy as np
 from forca_agent.recording.display.messages import Color, Shape, marker, marker_array
 from forca_core import vec
 from forca_core.config import BodyName, CellConfig
-from forca_core.kinematics import Chain, Frame
+from forca_core.kinematics import Capsule, Chain, Frame
 from forca_core.state import Joints, State
 from forca_core.vec import Vec
 from forca_skills.frames import FLYING_LINKS, LINKS
-
-Capsule = tuple[Vec, Vec, float]
 
 TIP_FRAME = "tool_tip"
 TUBE: Color = (0.72, 0.74, 0.77, 1.0)
@@ -43,7 +41,9 @@ class Figure(ABC):
         root, end, radius = self._tool.fingers
         color, size = HOLDING if holding else FINGER, (radius, 2 * radius, end - root)
         rail = (width + 2 * radius, 2 * radius, radius)
-        boxes = [(size, color, vec.lerp(a, b, 0.5)) for a, b, _ in self._fingers(width)]
+        boxes = [
+            (size, color, vec.lerp(a, b, 0.5)) for a, b, _ in self._tool.finger_capsules(width)
+        ]
         return marker_array(
             marker(ns, Shape.CUBE, size, color, frame=TIP_FRAME, position=centre)
             for size, color, centre in [*boxes, (rail, TOOL, (0.0, 0.0, root - radius / 2))]
@@ -56,13 +56,11 @@ class Figure(ABC):
         def placed(p_T: Vec) -> Vec:
             return vec.add(state.position, vec.rotate(state.rotation, p_T))
 
-        hand = [(placed(a), placed(b), radius) for a, b, radius in spheres + self._fingers(width)]
+        hand = [
+            (placed(a), placed(b), radius)
+            for a, b, radius in spheres + self._tool.finger_capsules(width)
+        ]
         return self._kinematics.segments(state.joints) + hand
-
-    def _fingers(self, width: float) -> list[Capsule]:
-        root, end, radius = self._tool.fingers
-        sides = (-(width + radius) / 2, (width + radius) / 2)
-        return [((x, 0.0, root), (x, 0.0, end), radius) for x in sides]
 
     @abstractmethod
     def _links(self, ns: int) -> Iterator[Any]:
