@@ -298,6 +298,13 @@ class CellConfig(Strict):
         along = [(*vec.add_scaled(middle, right, k * width / 3), radius) for k in (-1, 0, 1)]
         return [*self.tool.spheres, *along]
 
+    @property
+    def envelope(self) -> list[Sphere]:
+        """The `spheres`, and the fingers as everywhere that they could be."""
+        _, ends, _ = self.tool.fingers
+        sweep = [(x, 0.0, ends - 0.015, 0.02) for x in (-0.048, -0.016, 0.016, 0.048)]
+        return [*self.spheres, *sweep]
+
 
 @cache
 def _chain(tool_length: float, arm: Robot) -> Chain:

@@ -110,6 +110,15 @@ def test_the_wrist_camera_and_a_planned_path_work_through_the_nodes(graph):
     assert arrived["position"] == pytest.approx(poses[-7:-4], abs=3e-4)
 
 
+def test_a_brief_rollouts_bag_has_the_look_that_came_before_it(graph):
+    bag = graph.run("def run(robot): return 1").bag
+    with Reader(bag) as reader:
+        counts = {link.topic: link.msgcount for link in reader.connections}
+    assert counts[topics.DEPTH_PNG.recorded] == 1
+    recording = read_bag(bag)
+    assert recording.intrinsics and recording.images[0][0] < 0
+
+
 def test_a_person_can_stop_the_arm(graph):
     stop = graph.client(topics.STOP)
     outcome = graph.run(RISING, lambda _, text: "servo" in text and stop.start())

@@ -11,6 +11,7 @@ from helpers import DONE, FORCA, PACED, assert_still_and_unloaded, call, forca, 
 from hostile import FINE
 
 from forca_agent.recording.reader import read_bag
+from forca_agent.sandbox.spares import READY
 
 RISING = "def run(robot):\n    for tick in robot.servo(): tick.command((0, 0, 0.004))"
 
@@ -98,5 +99,5 @@ def test_up_runs_until_ctrl_c(start, monkeypatch):
     process, children = start("up", cue="ready")
     process.send_signal(signal.SIGINT)
     process.communicate()
-    assert (process.returncode, len(children)) == (0, 9)
+    assert (process.returncode, len(children)) == (0, 9 + READY)
     assert survivors(children) == []

@@ -6,8 +6,9 @@ import operator
 from forca_core import vec
 from forca_core.config import PERIOD, CellConfig
 from forca_core.control.drive import Drive, Tracking
+from forca_core.control.own_body import OwnBody
 from forca_core.errors import Halt
-from forca_core.kinematics import LINEAR_RANGE, inverse_jacobian, pose_error
+from forca_core.kinematics import LINEAR_RANGE, Frame, inverse_jacobian, pose_error
 from forca_core.pose import Array
 from forca_core.state import Joints, State
 from forca_core.vec import ZERO, Rot, Vec
@@ -28,6 +29,7 @@ class Arm(Drive):
     )
 
     def __init__(self, config: CellConfig, joints: Joints) -> None:
+        self._own_body = OwnBody(config)
         super().__init__(config, joints)
         self._lag_sums = (NOMINAL_LAG * LAG_PRIOR, LAG_PRIOR)
 
@@ -37,7 +39,7 @@ class Arm(Drive):
         self.position, self.rotation = frames[-1]
         self._inverse: Array | None = None
         self._swept = 0.0
-        self._last_room = self._chain.room(joints, frames)[0]
+        self._last_room = self._room(joints, frames)[0]
         self.linear = self.angular = ZERO
 
     def holds(self, state: State) -> bool:
@@ -82,10 +84,15 @@ class Arm(Drive):
         self.joints, self.position, self.rotation = joints, position, rotation
         self.linear, self.angular = linear, angular
 
+    def _room(self, joints: Joints, frames: list[Frame] | None = None) -> tuple[float, str]:
+        frames = frames or self._chain.frames(joints)
+        own = self._own_body.gap(joints, frames), "the tool would hit the arm itself"
+        return min(self._chain.room(joints, frames), own)
+
     def _correct(self, joints: Joints, position: Vec, rotation: Rot) -> Joints:
         """Check the pose, renew the Jacobian, and take out the micrometres that the old one left."""
         frames = self._chain.frames(joints)
-        left, cause = self._chain.room(joints, frames)
+        left, cause = self._room(joints, frames)
         # A pose that is already too close may still be left.
         if left < min(0.0, self._last_room):
             raise Halt("stopped", f"At {vec.show(position)} {cause}.", relieve=True)

@@ -111,8 +111,9 @@ class Drive(ABC):
             )
         return line
 
+    @abstractmethod
     def _room(self, joints: Joints) -> tuple[float, str]:
-        return self._chain.room(joints, self._chain.frames(joints))
+        """The least margin that this pose leaves, negative if none, and what it is to."""
 
     def _ahead(self, linear: Vec, angular: Vec, time: float) -> Frame:
         position = vec.add_scaled(self.position, linear, time)

@@ -47,10 +47,7 @@ class Governor:
     """Holds each sphere of the tool to a speed, towards each point, from which it can still slow."""
 
     def __init__(self, config: CellConfig) -> None:
-        # The fingers count as everywhere that they could be.
-        _, ends, _ = config.tool.fingers
-        sweep = [(x, 0, ends - 0.015, 0.02) for x in (-0.048, -0.016, 0.016, 0.048)]
-        self._tool, self._limits = [*config.spheres, *sweep], config.limits
+        self._tool, self._limits = config.envelope, config.limits
         self._slowest = config.limits.approach_speed
         self._braking = config.limits.acceleration
         self.see(None)

@@ -8,8 +8,8 @@ import numpy as np
 from PIL import Image
 
 from forca_agent.recording.display.messages import cloud
-from forca_agent.recording.display.robot import Capsule
 from forca_core.config import Workspace
+from forca_core.kinematics import Capsule
 from forca_core.pose import Array, Pose
 from forca_core.vision.observation import deproject
 from forca_skills import images, topics, wire

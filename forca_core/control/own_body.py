@@ -1,0 +1,38 @@
+"""How far the tool stays from the arm that carries it. A folded wrist can bring the two together."""
+
+import math
+
+import numpy as np
+
+from forca_core.config import CellConfig
+from forca_core.kinematics import Frame
+from forca_core.state import Joints
+
+INNER_SEGMENTS = 5
+"""From the base to the forearm. The wrist's own links cannot meet the tool."""
+MARGIN = 0.005
+
+
+class OwnBody:
+    def __init__(self, config: CellConfig) -> None:
+        self._chain = chain = config.chain
+        spheres = np.array(config.envelope)
+        self._centres = spheres[:, :3]
+        self._touching = spheres[:, 3:] + chain.radii[:INNER_SEGMENTS] + MARGIN
+        # The most that the gap can shrink, for each radian between two sets of joints.
+        self._closing = math.sqrt(len(chain.links)) * chain.reach
+        self._measured: Joints = chain.home
+        self._gap = 0.0
+
+    def gap(self, joints: Joints, frames: list[Frame]) -> float:
+        """Exact where it is negative. Else it may be too small, which spares most measurements."""
+        if (least := self._gap - self._closing * math.dist(joints, self._measured)) > 0:
+            return least
+        corners = np.array(self._chain.corners(frames)[: INNER_SEGMENTS + 1])
+        starts, axes = corners[:-1], corners[1:] - corners[:-1]
+        position, rotation = frames[-1]
+        offsets = (self._centres @ rotation + position)[:, None] - starts
+        shares = ((offsets * axes).sum(axis=2) / (axes * axes).sum(axis=1)).clip(0, 1)
+        apart = np.sqrt(((offsets - shares[..., None] * axes) ** 2).sum(axis=2))
+        self._measured, self._gap = joints, float((apart - self._touching).min())
+        return self._gap

@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from forca_cli.cell_file import load_cell
+from forca_core.control.own_body import MARGIN, OwnBody
+
+CELL = load_cell("twin")
+ANGLES = st.tuples(*[st.floats(-3.1, 3.1)] * 6)
+
+
+def sampled_gap(config, joints):
+    """Between the tool's spheres and points along the base, the upper arm and the forearm."""
+    position, rotation = config.chain.frames(joints)[-1]
+    return min(
+        np.linalg.norm(np.linspace(a, b, 400) - position - np.dot(centre, rotation), axis=1).min()
+        - radius
+        - thickness
+        for *centre, radius in config.envelope
+        for a, b, thickness in config.chain.segments(joints)[:5]
+    )
+
+
+@given(ANGLES, ANGLES, st.floats(0, 0.1))
+def test_the_gap_is_never_too_large(joints, way, step):
+    body = OwnBody(CELL)
+    assert body.gap(joints, CELL.chain.frames(joints)) + MARGIN == pytest.approx(
+        sampled_gap(CELL, joints), abs=0.001
+    )
+    near = tuple(np.add(joints, step * np.array(way)).tolist())
+    assert body.gap(near, CELL.chain.frames(near)) + MARGIN <= sampled_gap(CELL, near) + 1e-9
+
+
+@pytest.mark.parametrize(
+    "turn",
+    [
+        "for tick in robot.servo(20): tick.command(angular=(-1, 0, 0.1))",
+        "for k in range(10): robot.move_to(Pose.facing(robot.position, (0, -math.sin(0.3 * k), "
+        "-math.cos(0.3 * k)), (0, math.cos(0.3 * k), -math.sin(0.3 * k))), max_force=10)",
+    ],
+)
+def test_a_turn_ends_before_the_tool_meets_the_arm(bench, turn):
+    cell = bench("pick-place")
+    source = f"""
+        import math
+        def run(robot):
+            robot.move_to(Pose.facing((0.45, 0, 0.45), (0, 0, -1), (0, 1, 0)))
+            {turn}
+    """
+    outcome = cell.run(source)
+    assert "the tool would hit the arm itself" in outcome.reason
+    assert sampled_gap(cell.setup.cell, tuple(cell.cell.twin.data.qpos[:6])) > 0
