@@ -299,6 +299,16 @@ class CellConfig(Strict):
         return [*self.tool.spheres, *along]
 
     @property
+    def solids(self) -> list[tuple[Vec, vec.Rot, Vec]]:
+        """The tool's boxes and the wrist camera's: middle, axes and size, in the flange's frame."""
+        boxes = [(middle, vec.IDENTITY, size) for middle, size in self.tool.solids]
+        if camera := self.wrist_camera:
+            R_FC = vec.from_quaternion(camera.quaternion)
+            middle = vec.add_scaled(camera.position, R_FC[2], -camera.housing[2] / 2)
+            boxes.append((middle, R_FC, camera.housing))
+        return boxes
+
+    @property
     def envelope(self) -> list[Sphere]:
         """The `spheres`, and the fingers as everywhere that they could be."""
         _, ends, _ = self.tool.fingers

@@ -6,17 +6,32 @@ import numpy as np
 
 from forca_core.config import CellConfig
 from forca_core.kinematics import Frame
+from forca_core.pose import Array
 from forca_core.state import Joints
 
 INNER_SEGMENTS = 5
 """From the base to the forearm. The wrist's own links cannot meet the tool."""
-MARGIN = 0.005
+MARGIN = 0.008
+SPACING = 0.025
+"""Between a box's points. A link can bulge 4 mm in between them, which the margin covers."""
+
+
+def outline(config: CellConfig) -> Array:
+    """Rows of x, y, z from the tip, and radius. A box stands in for the looser spheres round it."""
+    spheres, points = np.array(config.envelope), []
+    for middle, axes, size in config.solids:
+        centre, half = np.subtract(middle, (0, 0, config.tool.length)), np.divide(size, 2)
+        spheres = spheres[(np.abs((spheres[:, :3] - centre) @ np.transpose(axes)) > half).any(1)]
+        steps = (np.linspace(-reach, reach, 1 + math.ceil(2 * reach / SPACING)) for reach in half)
+        lattice = np.stack(np.meshgrid(*steps), axis=-1).reshape(-1, 3)
+        points.append(np.pad(centre + lattice @ axes, ((0, 0), (0, 1))))
+    return np.vstack([spheres, *points])
 
 
 class OwnBody:
     def __init__(self, config: CellConfig) -> None:
         self._chain = chain = config.chain
-        spheres = np.array(config.envelope)
+        spheres = outline(config)
         self._centres = spheres[:, :3]
         self._touching = spheres[:, 3:] + chain.radii[:INNER_SEGMENTS] + MARGIN
         # The most that the gap can shrink, for each radian between two sets of joints.

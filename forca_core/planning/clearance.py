@@ -56,11 +56,7 @@ class Clearance:
         self.space = PLANNING[config.body].space(config)
         self.chain, self.workspace, self.obstacles = self.space.chain, config.workspace, obstacles
         self._flight = config.flight
-        self._solids = [(middle, vec.IDENTITY, size) for middle, size in config.tool.solids]
-        if camera := config.wrist_camera:
-            R_FC = vec.from_quaternion(camera.quaternion)
-            middle = vec.add_scaled(camera.position, R_FC[2], -camera.housing[2] / 2)
-            self._solids.append((middle, R_FC, camera.housing))
+        self._solids = config.solids
         fingers = [
             (x, y, z, 1.2 * radius)
             for (x, y, root), (_, _, end), radius in config.tool.finger_capsules(width)

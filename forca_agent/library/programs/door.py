@@ -1,7 +1,9 @@
 """Open a latched door: aim by camera, find the lever by touch, press it to its stop and pull."""
 
+import contextlib
+
 import numpy as np
-from forca import Pose, move_compliantly
+from forca import Pose, Rejected, move_compliantly
 
 UP = np.array([0.0, 0.0, 1.0])
 STRADDLE = 0.055  # finger opening that clears the camera's error on a shiny bar
@@ -103,5 +105,7 @@ def run(robot):
     swing = move(robot, "angle", out, 0.4, angle=SWING)
 
     robot.gripper.open(0.035)
-    robot.move_by(-0.03 * robot.pose.rotation[:, 2])
+    # A wide swing can leave the gripper so near the forearm that it cannot back away.
+    with contextlib.suppress(Rejected):
+        robot.move_by(-0.03 * robot.pose.rotation[:, 2])
     return {"lever_angle": press.angle, "hinge": swing.centre}
