@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -100,6 +101,14 @@ def census() -> dict[str, Usage]:
 def shared_memory() -> tuple[int, float]:
     """Files, and their megabytes."""
     return len(os.listdir(SHM)), psutil.disk_usage(str(SHM)).used / 1e6
+
+
+def orphaned_files() -> list[str]:
+    """In shared memory, less the segments and ports that this script's own node still maps."""
+    maps = Path("/proc/self/maps").read_text()
+    return [
+        name for name in os.listdir(SHM) if re.sub(r"^sem\.|_(el|sl|mutex)$", "", name) not in maps
+    ]
 
 
 def print_table(head: Iterable[str], rows: Iterable[Iterable[object]]) -> None:

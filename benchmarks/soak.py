@@ -31,6 +31,7 @@ from isolation import (
     call,
     census,
     isolated,
+    orphaned_files,
     others,
     print_table,
     scripted_model,
@@ -186,7 +187,7 @@ def main(folder: Path, mode: str, amount: int, *, paced: bool, minutes: float) -
         "shared memory: early, late": "{} files of {:.1f} MB, {} of {:.1f} MB".format(
             *early, *late
         ),
-        "left after Ctrl-C": f"{len(others())} processes, {shared_memory()[0]} shared files",
+        "left after Ctrl-C": f"{len(others())} processes, {len(orphaned_files())} shared files",
         "load average": f"{os.getloadavg()[1]:.1f}",
     }
     print_table(["", mode], figures.items())

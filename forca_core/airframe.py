@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from forca_core import vec
-from forca_core.kinematics import Frame, Kinematics
+from forca_core.kinematics import Frame, Kinematics, Margin
 from forca_core.state import Joints
 from forca_core.vec import Rot, Vec
 
@@ -136,9 +136,9 @@ class Airframe(Kinematics):
     def corners(self, frames: list[Frame]) -> list[Vec]:
         return [origin for origin, _ in frames[:-1]]
 
-    def room(self, joints: Joints, frames: list[Frame]) -> tuple[float, str]:
+    def margins(self, joints: Joints, frames: list[Frame]) -> list[Margin]:
         pitch = joints[6] + joints[7] + joints[8]
-        return min(
+        return [
             (pitch - PITCHES[0], "the tool points up too steeply (48° is the most)"),
             (PITCHES[1] - pitch, "the tool points back under the base"),
             (
@@ -146,7 +146,7 @@ class Airframe(Kinematics):
                 "the camera is beneath the tool (give the fingers the opposite `opening`)",
             ),
             (0.7 * self.flight.tilt - abs(joints[4]), "the base would have to tilt too far"),
-        )
+        ]
 
     def inertia(self, joints: Joints) -> Inertia:
         """The links and the tool count as points."""

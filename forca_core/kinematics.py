@@ -26,6 +26,8 @@ LINEAR_RANGE = 0.002
 Frame = tuple[Vec, Rot]
 Capsule = tuple[Vec, Vec, float]
 """Its two ends, and its radius."""
+Margin = tuple[float, str]
+"""It is negative past a limit, which the text names. Each has its own unit."""
 Origin = tuple[float, float, float, float, float, float]
 """A joint in the link before it, as in a URDF: x, y, z, roll, pitch and yaw."""
 
@@ -85,8 +87,11 @@ class Kinematics(ABC):
         """The points at which the arm's middle line bends, from the base to the flange."""
 
     @abstractmethod
-    def room(self, joints: Joints, frames: list[Frame]) -> tuple[float, str]:
-        """The least margin that this pose leaves, negative if none, and what it is to."""
+    def margins(self, joints: Joints, frames: list[Frame]) -> list[Margin]:
+        """What this pose leaves to each of the robot's own limits, always in the same order."""
+
+    def room(self, joints: Joints, frames: list[Frame]) -> Margin:
+        return min(self.margins(joints, frames))
 
     def base(self, joints: Joints) -> Frame:
         """`base_link` in `world`."""
@@ -177,7 +182,7 @@ class Chain(Kinematics):
             *origins[2:7],
         ]
 
-    def room(self, joints: Joints, frames: list[Frame]) -> tuple[float, str]:
+    def margins(self, joints: Joints, frames: list[Frame]) -> list[Margin]:
         links = self.links
         wrist, flange, tip = frames[5][0], frames[6][0], frames[7][0]
         travel = min([link.limit - abs(q) for link, q in zip(links, joints, strict=True)])
@@ -185,13 +190,13 @@ class Chain(Kinematics):
         # The flange is a disc, so a short tool that points down may bring it close to the table.
         rim = flange[2] - links[1].radius * math.hypot(*frames[6][1][2][:2])
         inmost = min([math.hypot(x, y) for x, y, _ in (wrist, flange, tip)])
-        return min(
+        return [
             (travel - JOINT_MARGIN, "a joint reaches the end of its range"),
             (abs(math.sin(joints[2])) - SINGULAR_SINE, "the elbow is fully stretched or folded"),
             (abs(math.sin(joints[4])) - SINGULAR_SINE, "the wrist is at its singularity"),
             (min(lowest, rim) - TABLE_HEIGHT, "the arm would hit the table"),
             (inmost - BASE_CLEARANCE, "the tool is too close to the arm's own base"),
-        )
+        ]
 
 
 def inverse_jacobian(frames: list[Frame]) -> Array:

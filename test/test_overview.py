@@ -1,10 +1,16 @@
 """What is done ahead of a rollout, so that it starts at once."""
 
+import errno
+import subprocess
+import sys
+from unittest import mock
+
 import psutil
 import pytest
 
 from forca_agent.overview import FRESH_SECONDS
 from forca_agent.recording.reader import read_bag
+from forca_agent.run_folder import read_outcome
 from forca_agent.sandbox.spares import Spares
 from forca_core.goals import Grip
 
@@ -49,3 +55,27 @@ def test_a_spare_that_has_died_is_passed_over_and_none_is_left_behind():
     spares.restock()
     spares.close()
     assert set(psutil.Process().children()) <= before
+
+
+def test_a_rollout_keeps_its_outcome_when_no_next_sandbox_can_start(bench, monkeypatch):
+    def fill_the_disk(phase, _):
+        if phase == "rollout":
+            full = mock.Mock(side_effect=OSError(errno.ENOSPC, "No space left on device"))
+            monkeypatch.setattr("tempfile.TemporaryFile", full)
+
+    outcome = bench("surface").run(RISE, progress=fill_the_disk)
+    assert read_outcome(outcome.bag.parent).status == "completed"
+
+
+def test_a_program_is_held_to_its_processor_time_or_to_the_shells_own_limit():
+    script = """
+import resource, psutil
+from forca_agent.sandbox.process import Sandbox
+resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
+for seconds in (7, 100):
+    with Sandbox() as sandbox:
+        sandbox.wait_until_confined(seconds)
+        print(*psutil.Process().children()[0].rlimit(resource.RLIMIT_CPU))
+"""
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert printed.split() == ["7", "7", "60", "60"]

@@ -98,8 +98,11 @@ class Sandbox:
                 f"The sandbox could not be set up, so no program is run ({cause.strip()}). It needs "
                 "Linux 5.13 or later with Landlock enabled, and libseccomp2.",
             )
+        most, inherited = math.ceil(cpu_seconds), resource.getrlimit(resource.RLIMIT_CPU)[1]
+        if inherited != resource.RLIM_INFINITY:
+            most = min(most, inherited)
         try:
-            resource.prlimit(self._process.pid, resource.RLIMIT_CPU, (math.ceil(cpu_seconds),) * 2)
+            resource.prlimit(self._process.pid, resource.RLIMIT_CPU, (most, most))
         except ProcessLookupError:
             raise self._died() from None
 

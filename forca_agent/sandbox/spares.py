@@ -1,5 +1,6 @@
 """Sandboxes that are started before a program needs them. Each still serves only one."""
 
+import contextlib
 import weakref
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
@@ -18,8 +19,10 @@ class Spares:
         self.close = weakref.finalize(self, _close, self._waiting)
 
     def restock(self) -> None:
-        while len(self._waiting) < READY:
-            self._waiting.append(self._start())
+        """If none can start now, `take` tries again, and says why not."""
+        with contextlib.suppress(OSError):
+            while len(self._waiting) < READY:
+                self._waiting.append(self._start())
 
     def take(self) -> Sandbox:
         while self._waiting:

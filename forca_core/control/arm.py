@@ -8,7 +8,8 @@ from forca_core.config import PERIOD, CellConfig
 from forca_core.control.drive import Drive, Tracking
 from forca_core.control.own_body import OwnBody
 from forca_core.errors import Halt
-from forca_core.kinematics import LINEAR_RANGE, Frame, inverse_jacobian, pose_error
+from forca_core.goals import Load
+from forca_core.kinematics import LINEAR_RANGE, Frame, Margin, inverse_jacobian, pose_error
 from forca_core.pose import Array
 from forca_core.state import Joints, State
 from forca_core.vec import ZERO, Rot, Vec
@@ -39,7 +40,7 @@ class Arm(Drive):
         self.position, self.rotation = frames[-1]
         self._inverse: Array | None = None
         self._swept = 0.0
-        self._last_room = self._room(joints, frames)[0]
+        self._last_margins = self._margins(joints, frames)
         self.linear = self.angular = ZERO
 
     def holds(self, state: State) -> bool:
@@ -84,18 +85,20 @@ class Arm(Drive):
         self.joints, self.position, self.rotation = joints, position, rotation
         self.linear, self.angular = linear, angular
 
-    def _room(self, joints: Joints, frames: list[Frame] | None = None) -> tuple[float, str]:
+    def carry(self, load: Load) -> None:
+        self._own_body.carry(load.spheres)
+        self._last_margins = self._margins(self.joints)
+
+    def _margins(self, joints: Joints, frames: list[Frame] | None = None) -> list[Margin]:
         frames = frames or self._chain.frames(joints)
-        own = self._own_body.gap(joints, frames), "the tool would hit the arm itself"
-        return min(self._chain.room(joints, frames), own)
+        own = self._own_body.gap(joints, frames), "the tool, or its load, would hit the arm itself"
+        return [*self._chain.margins(joints, frames), own]
 
     def _correct(self, joints: Joints, position: Vec, rotation: Rot) -> Joints:
         """Check the pose, renew the Jacobian, and take out the micrometres that the old one left."""
         frames = self._chain.frames(joints)
-        left, cause = self._room(joints, frames)
-        # A pose that is already too close may still be left.
-        if left < min(0.0, self._last_room):
+        if cause := self._passed(margins := self._margins(joints, frames)):
             raise Halt("stopped", f"At {vec.show(position)} {cause}.", relieve=True)
-        self._inverse, self._last_room, self._swept = inverse_jacobian(frames), left, 0.0
+        self._inverse, self._last_margins, self._swept = inverse_jacobian(frames), margins, 0.0
         step = self._inverse.dot(pose_error(frames[-1], position, rotation)).tolist()
         return tuple(map(operator.add, joints, step))

@@ -8,7 +8,7 @@ from forca_core import vec
 from forca_core.config import CellConfig
 from forca_core.errors import OutOfBounds
 from forca_core.goals import Load
-from forca_core.kinematics import Frame
+from forca_core.kinematics import Frame, Margin
 from forca_core.state import Joints, State
 from forca_core.vec import ZERO, Rot, Vec
 
@@ -38,7 +38,7 @@ class Drive(ABC):
     joints: Joints
     position: Vec
     rotation: Rot
-    _last_room: float
+    _last_margins: list[Margin]
 
     def __init__(self, config: CellConfig, joints: Joints) -> None:
         self._chain, self._config = config.kinematics, config
@@ -93,15 +93,13 @@ class Drive(ABC):
         shift, turn = vec.sub(position, self.position), vec.turn_between(self.rotation, rotation)
         steps = 1 + int(max(vec.norm(shift), chain.lever * vec.norm(turn)) / PATH_STEP)
         line = [joints := self.joints]
-        least = min(0.0, self._last_room)
         for step in range(1, steps + 1):
             waypoint, facing = self._ahead(shift, turn, step / steps)
             solved = chain.solve(joints, waypoint, facing)
             cause = "the tool is out of the arm's reach"
             if solved is not None and math.dist(solved, joints) < 1.0:
                 line.append(joints := solved)
-                left, cause = self._room(joints)
-                if left >= least:
+                if not (cause := self._passed(self._margins(joints))):
                     continue
             raise OutOfBounds(
                 f"The straight path to {vec.show(position)} is not reachable: at "
@@ -112,8 +110,15 @@ class Drive(ABC):
         return line
 
     @abstractmethod
-    def _room(self, joints: Joints) -> tuple[float, str]:
-        """The least margin that this pose leaves, negative if none, and what it is to."""
+    def _margins(self, joints: Joints) -> list[Margin]:
+        """To each limit of the robot's own."""
+
+    def _passed(self, margins: list[Margin]) -> str:
+        """The limit that is passed, if any. A pose that is already past one may still be left."""
+        for (left, cause), (before, _) in zip(margins, self._last_margins, strict=True):
+            if left < 0 and left < before:
+                return cause
+        return ""
 
     def _ahead(self, linear: Vec, angular: Vec, time: float) -> Frame:
         position = vec.add_scaled(self.position, linear, time)

@@ -8,6 +8,7 @@ from forca_core.config import PERIOD, CellConfig
 from forca_core.control.drive import Drive, Tracking
 from forca_core.errors import Halt
 from forca_core.goals import Load
+from forca_core.kinematics import Margin
 from forca_core.state import Joints, State
 from forca_core.vec import ZERO, Vec
 
@@ -31,7 +32,7 @@ class Flyer(Drive):
     def seat(self, joints: Joints) -> None:
         self.position, self.rotation = self._chain.frames(joints)[-1]
         self.joints = self._chain.solve(joints, self.position, self.rotation)
-        self._last_room = self._room(self.joints)[0]
+        self._last_margins = self._margins(self.joints)
         self.linear = self.angular = self.base_velocity = ZERO
 
     def take_over(self, state: State) -> None:
@@ -91,16 +92,15 @@ class Flyer(Drive):
                 vec.scale(angular, PERIOD / excess),
             )
             joints = self._chain.solve(before, *(pose := self._ahead(linear, angular, PERIOD)))
-        left, cause = self._room(joints)
+        cause = self._passed(margins := self._margins(joints))
         if math.dist(joints, before) > 0.1:
-            left, cause = -math.inf, "the base would have to spin round"
-        # A pose that is already too close may still be left.
-        if left < min(0.0, self._last_room):
+            cause = "the base would have to spin round"
+        if cause:
             raise Halt("stopped", f"At {vec.show(pose[0])} {cause}.", relieve=True)
-        self.joints, (self.position, self.rotation), self._last_room = joints, pose, left
+        self.joints, (self.position, self.rotation), self._last_margins = joints, pose, margins
         self.linear, self.angular = linear, angular
         shift = (joints[0] - before[0], joints[1] - before[1], joints[2] - before[2])
         self.base_velocity = vec.scale(shift, 1 / PERIOD)
 
-    def _room(self, joints: Joints) -> tuple[float, str]:
-        return self._chain.room(joints, [])
+    def _margins(self, joints: Joints) -> list[Margin]:
+        return self._chain.margins(joints, [])

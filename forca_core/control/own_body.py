@@ -1,10 +1,11 @@
 """How far the tool stays from the arm that carries it. A folded wrist can bring the two together."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from forca_core.config import CellConfig
+from forca_core.config import CellConfig, Sphere
 from forca_core.kinematics import Frame
 from forca_core.pose import Array
 from forca_core.state import Joints
@@ -30,14 +31,17 @@ def outline(config: CellConfig) -> Array:
 
 class OwnBody:
     def __init__(self, config: CellConfig) -> None:
-        self._chain = chain = config.chain
-        spheres = outline(config)
+        self._chain, self._tool = config.chain, outline(config)
+        self._measured: Joints = self._chain.home
+        self.carry(())
+
+    def carry(self, load: Sequence[Sphere]) -> None:
+        chain, spheres = self._chain, np.vstack([self._tool, np.reshape(load, (-1, 4))])
         self._centres = spheres[:, :3]
         self._touching = spheres[:, 3:] + chain.radii[:INNER_SEGMENTS] + MARGIN
         # The most that the gap can shrink, for each radian between two sets of joints.
-        self._closing = math.sqrt(len(chain.links)) * chain.reach
-        self._measured: Joints = chain.home
-        self._gap = 0.0
+        farthest = chain.reach + float(np.linalg.norm(self._centres, axis=1).max())
+        self._closing, self._gap = math.sqrt(len(chain.links)) * farthest, 0.0
 
     def gap(self, joints: Joints, frames: list[Frame]) -> float:
         """Exact where it is negative. Else it may be too small, which spares most measurements."""

@@ -64,6 +64,8 @@ class Clearance:
         ]
         self.tool = np.array([*config.spheres, *fingers, *carried])
         """Rows of x, y, z from the tip, and radius."""
+        # Against the arm itself, the guard counts the fingers as everywhere that they could be.
+        self._own = self.tool if config.flight else np.array([*config.envelope, *fingers, *carried])
         weights, radii, owners = [], [], []
         segments = self.chain.segments(self.chain.home)
         for index, (start, stop, radius) in enumerate(segments):
@@ -98,7 +100,7 @@ class Clearance:
             + (inner**2).sum(2)[:, None]
             - 2 * tool @ inner.swapaxes(1, 2)
         )
-        own = np.sqrt(np.abs(squares)) - self.tool[:, 3:] - self._link_radii[self._inner]
+        own = np.sqrt(np.abs(squares)) - self._own[:, 3:] - self._link_radii[self._inner]
         gaps = (apart - self._radii)[:, : None if fingers else self._before_fingers]
         least = np.minimum(np.minimum(gaps.min(axis=1), own.min(axis=(1, 2))), FAR)
         return np.minimum(least, self._hull_gaps(path, hidden=hidden)[0]) if self._flight else least
@@ -159,7 +161,7 @@ class Clearance:
         return found
 
     def _place(self, path: Sequence[Joints]) -> tuple[Array, Array, Array]:
-        """The centres of the arm's spheres, of the tool's, and of all that can hit something."""
+        """The centres of the arm's spheres, of those that must miss it, and of all that can hit something."""
         corners, tips = [], []
         for joints in path:
             frames = self.chain.frames(joints)
@@ -167,4 +169,5 @@ class Clearance:
             tips.append((frames[-1][0], *frames[-1][1]))
         links, tip = self._weights @ np.array(corners), np.array(tips)
         tool = tip[:, :1] + self.tool[:, :3] @ tip[:, 1:]
-        return links, tool, np.concatenate([links[:, self._moving], tool], axis=1)
+        own = tip[:, :1] + self._own[:, :3] @ tip[:, 1:]
+        return links, own, np.concatenate([links[:, self._moving], tool], axis=1)
