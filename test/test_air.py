@@ -146,7 +146,7 @@ def test_a_base_that_tilts_or_races_is_a_fault(bench, reason):
     wrong = {"joints": tilted} if "tilts" in reason else {"velocity": (1.2, 0, 0)}
     with pytest.raises(Halt, match=reason):
         FlightGuard(cell.twin.world.config).check(
-            state._replace(**wrong), cell._controller.arm, None
+            state._replace(**wrong), cell._controller.drive, None
         )
 
 
@@ -259,9 +259,9 @@ def test_the_base_keeps_its_course_while_a_turn_is_braked(bench):
         spin = (0, 0, 0.7)
         lever = np.subtract(cell.sense().position, cell.sense().joints[:3])
         cell.servo(Setpoint(velocity=np.cross(spin, lever), angular=spin))
-    before = cell._controller.arm.joints[:3]
+    before = cell._controller.drive.joints[:3]
     cell.end(Halt("stopped", "by the test"))
-    assert math.dist(before, cell._controller.arm.joints[:3]) < 0.008
+    assert math.dist(before, cell._controller.drive.joints[:3]) < 0.008
 
 
 def test_an_arm_in_another_posture_is_not_taken_over(bench):

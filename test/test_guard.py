@@ -173,10 +173,10 @@ def test_a_silent_program_brakes_within_50_ms_and_is_then_stopped(rising):
     states = later(state, 600)
     for tick in states[:20]:
         controller.step(tick)
-    assert controller.arm.linear[2] < 0.1
+    assert controller.drive.linear[2] < 0.1
     for tick in states[20:]:
-        controller.step(tick._replace(position=controller.arm.position))
-    assert not controller.arm.moving
+        controller.step(tick._replace(position=controller.drive.position))
+    assert not controller.drive.moving
     assert "went silent" in controller.halt.reason
 
 

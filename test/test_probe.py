@@ -26,7 +26,7 @@ def test_a_probe_that_meets_nothing_says_so():
 def test_the_lag_is_learnt_on_the_way_to_a_hard_surface(seed, lag):
     plate = Plate(seed, stiffness=1e5)
     plate.perform(DEFAULT)
-    assert plate.controller.arm.lag == pytest.approx(lag, abs=0.003)
+    assert plate.controller.drive.lag == pytest.approx(lag, abs=0.003)
 
 
 def test_a_probe_gives_way_to_a_surface_that_comes_on():

@@ -207,7 +207,7 @@ class LockstepCell:
 
     def end_servo(self) -> None:
         self._controller.abandon()
-        self._run_while(lambda: self._controller.arm.moving)
+        self._run_while(lambda: self._controller.drive.moving)
 
     def grip(self, goal: Grip) -> Grasp:
         self._run(CALL)

@@ -36,9 +36,9 @@ class Controller:
         self._config = config
         self._shares_clock = config.real and config.network == "loopback"
         self._parts = parts = CONTROL[config.body]
-        self.guard, self.arm = parts.guard(config), parts.drive(config, config.kinematics.home)
+        self.guard, self.drive = parts.guard(config), parts.drive(config, config.kinematics.home)
         self.events: list[Event] = []
-        self.rig = Rig(self.arm, self.guard, self._report, parts.press)
+        self.rig = Rig(self.drive, self.guard, self._report, parts.press)
         self.engaged = False
         self.halt: Halt | None = None
         self.skill: Skill | None = None
@@ -67,11 +67,11 @@ class Controller:
             raise Halt("fault", state.problem.describe())
         if not state.speed_scale:  # Or the pendant's Play would set off a waiting move.
             raise Halt("fault", STANDING)
-        self.arm.take_over(state)
+        self.drive.take_over(state)
         # Keeping a command that still holds keeps the load on whatever the tool touches.
-        holds = not self._target_dropped and self.arm.holds(state)
+        holds = not self._target_dropped and self.drive.holds(state)
         if not (holds and state.in_contact):
-            self.arm.seat(state.joints)
+            self.drive.seat(state.joints)
         self.guard.restore()
         self.rig.stiffness, self._load = None, Load()
         self.engaged, self.halt = True, None
@@ -84,7 +84,7 @@ class Controller:
         self.engaged = False
         self.skill = self._relief = None
         self._still_ticks = SETTLE_TICKS
-        self.arm.advance(ZERO, ZERO)
+        self.drive.advance(ZERO, ZERO)
 
     def clear_fault(self) -> None:
         """This allows the next `engage`. It never lets the halted rollout command again."""
@@ -93,7 +93,7 @@ class Controller:
     def heed(self, obstacles: Array | None, load: Load, unseen: Array | None = None) -> None:
         """Skills feel the wrench without the load's weight. The guard's limits still count it."""
         self.guard.see(obstacles, load, unseen)
-        self.arm.carry(load)
+        self.drive.carry(load)
         self._load = load
 
     def _felt(self, state: State) -> State:
@@ -133,13 +133,13 @@ class Controller:
         self.skill = None
         if halt.status == "fault":
             self._fault, self._holding, self._relief = self._fault or halt, True, None
-            self.arm.advance(ZERO, ZERO)
+            self.drive.advance(ZERO, ZERO)
             self._still_ticks = SETTLE_TICKS
         if not halt.relieve:
             self._relief = None
         elif not (self.halt or self._holding):
             self._relief, self._yielding = (
-                Relief(self._config.tool.length, self.arm.tracking),
+                Relief(self._config.tool.length, self.drive.tracking),
                 False,
             )
         if not self.halt:
@@ -161,13 +161,13 @@ class Controller:
             self._time = state.time
             try:
                 if self._trusts(state, waited):
-                    self._drive(state, paused)
+                    self._command(state, paused)
             except Halt as halt:
                 self._halt_at(state, halt)
             if not (self._holding or state.problem):
-                self._still_ticks = 0 if self.arm.moving else self._still_ticks + 1
+                self._still_ticks = 0 if self.drive.moving else self._still_ticks + 1
                 self._shadow = None
-                return self.arm.command
+                return self.drive.command
         return self._shadowing(state)
 
     def _trusts(self, state: State, waited: float) -> bool:
@@ -176,7 +176,7 @@ class Controller:
         unseen = max(state.time - self._valid_at, waited)
         if unseen > timeouts.pause:
             self._cut_off = self._cut_off or self._never_resumes
-            self.arm.advance(ZERO, ZERO)  # With no commands the arm has stopped.
+            self.drive.advance(ZERO, ZERO)  # With no commands the arm has stopped.
         if problem and (not problem.silence or self._cut_off or unseen > timeouts.sensor):
             self.stop(Halt("fault", self._explain(problem, unseen)))
         elif self._cut_off:
@@ -221,8 +221,8 @@ class Controller:
             return state.joints
         return None
 
-    def _drive(self, state: State, paused: bool) -> None:
-        if not self._slider.follow(state, self.arm):
+    def _command(self, state: State, paused: bool) -> None:
+        if not self._slider.follow(state, self.drive):
             self._relief = None  # A robot that stands cannot yield.
             self._check(state)
         elif self.halt:
@@ -233,28 +233,28 @@ class Controller:
     def _check(self, state: State) -> Exemption | None:
         exemption = self.skill.exemption if isinstance(self.skill, StrikeSkill) else None
         if not self.halt:
-            self.guard.check(state, self.arm, exemption)
+            self.guard.check(state, self.drive, exemption)
         if isinstance(self.skill, (ServoSkill, StrikeSkill)):
             self._slider.require_full_speed()
         return exemption
 
     def _work(self, state: State, paused: bool) -> None:
-        arm, exemption = self.arm, self._check(state)
+        drive, exemption = self.drive, self._check(state)
         if self._elapsed > self._time_limit:
             raise out_of_time(self._time_limit)
-        arm.learn_lag(state)
+        drive.learn_lag(state)
         if self.skill and not paused:
             wish = self.skill.step(self._felt(state))
             if isinstance(wish, Twist):
-                arm.advance(*self.guard.trim(wish, arm, exemption))
+                drive.advance(*self.guard.trim(wish, drive, exemption))
                 return
             self.skill, self.outcome = None, wish
-        arm.advance(*self.guard.brake(arm))
+        drive.advance(*self.guard.brake(drive))
 
     def _halt_at(self, state: State, halt: Halt) -> None:
         if self.halt and halt.status != "fault":
             self._relief = None  # Not even yielding is possible here.
-            self.arm.advance(ZERO, ZERO)
+            self.drive.advance(ZERO, ZERO)
             return
         self.stop(halt)
         if isinstance(halt, Overload):
@@ -262,19 +262,19 @@ class Controller:
 
     def _drop_lead(self, state: State) -> None:
         """Take back the part of the command that the arm has not yet carried out."""
-        if self.arm.moving:
-            self.arm.seat(state.joints)
+        if self.drive.moving:
+            self.drive.seat(state.joints)
 
     def _come_to_rest(self, state: State) -> None:
-        arm = self.arm
-        self._yielding = self._yielding or not arm.moving
+        drive = self.drive
+        self._yielding = self._yielding or not drive.moving
         if self._relief and self._yielding:
             if twist := self._relief.step(self._felt(state)):
-                arm.advance(self.guard.along_the_edge(arm.position, twist[0]), twist[1])
-                self.guard.watch(arm)
+                drive.advance(self.guard.along_the_edge(drive.position, twist[0]), twist[1])
+                self.guard.watch(drive)
                 return
             self._relief = None
-        arm.advance(*self.guard.brake(arm))
+        drive.advance(*self.guard.brake(drive))
 
     def _report(self, kind: str, text: str) -> None:
         self.events.append(Event(self._time, kind, text))

@@ -26,10 +26,10 @@ class Slider:
         self._reported = 1.0
         self._paused: tuple[float, Joints] | None = None
 
-    def follow(self, state: State, arm: Drive) -> bool:
+    def follow(self, state: State, drive: Drive) -> bool:
         """False while the robot stands; the command then stays with the arm."""
         scale = self._scale = state.speed_scale
-        arm.scale = self._followed = min(scale, self._followed + RISE_PER_SECOND * PERIOD)
+        drive.scale = self._followed = min(scale, self._followed + RISE_PER_SECOND * PERIOD)
         if abs(scale - self._reported) > NOTABLE or bool(scale) != bool(self._reported):
             self._reported = scale
             self._report("speed", f"the robot runs at {scale:.0%} of its speed")
@@ -45,8 +45,8 @@ class Slider:
                 f"The robot has stood for {LONGEST_PAUSE:g} s: its program is paused, or its speed "
                 "slider is at 0%.",
             )
-        if arm.moving or math.dist(state.joints, arm.joints) > SEATED_RAD:
-            arm.seat(state.joints)
+        if drive.moving or math.dist(state.joints, drive.joints) > SEATED_RAD:
+            drive.seat(state.joints)
         return False
 
     def require_full_speed(self) -> None:

@@ -22,9 +22,9 @@ class Pressing(Protocol):
 
 @dataclass
 class Rig:
-    """The body that a skill drives, and what earlier skills of this rollout have learnt."""
+    """The robot that a skill drives, and what earlier skills of this rollout have learnt."""
 
-    body: Drive
+    drive: Drive
     guard: Guard
     report: Callable[[str, str], None]
     press: Callable[[Vec, "Rig", State], Pressing]

@@ -84,7 +84,7 @@ class Hold:
         return vec.clip((aim - command) / response, -MAX_SPEED, fastest)
 
     def _steer(self, along: Vec) -> None:
-        linear = self._rig.body.linear
+        linear = self._rig.drive.linear
         sliding = vec.across(linear, along)
         if vec.norm(sliding) > SLIDING_SPEED:
             heading = vec.unit(sliding)
@@ -133,22 +133,22 @@ class Hold:
         # A tool that was thrown off comes back quickly, and slows towards where it last touched.
         thrown = RETURN_SHARE * (self._touching_depth - depth)
         speed = min(SEARCH_ACCELERATION * PERIOD * self._lost_ticks, SEARCH_SPEED)
-        return max(thrown, speed * self._rig.body.lag)
+        return max(thrown, speed * self._rig.drive.lag)
 
     def _learn_sag(self, command: float, unloaded_depth: float) -> None:
         """How far the arm stays behind its command, beyond its lag and its nominal give."""
         commands = self._commands
         commands.appendleft(command)
-        ticks, share = divmod(self._rig.body.lag / PERIOD, 1)
+        ticks, share = divmod(self._rig.drive.lag / PERIOD, 1)
         if len(commands) > ticks + 1:
             then = (1 - share) * commands[int(ticks)] + share * commands[int(ticks) + 1]
             self._sag += SAG_RATE * PERIOD * (then - unloaded_depth - self._sag)
 
     def _aim(self, delay: float, pace: float, force: float, state: State) -> float:
-        body = self._rig.body
-        lead = vec.beyond(body.position, state.position, self._heading)
+        drive = self._rig.drive
+        lead = vec.beyond(drive.position, state.position, self._heading)
         distance = lead - self._drag / ARM_STIFFNESS + pace * delay
-        depth, slope = self._surface.ahead(distance, body.lag + delay)
+        depth, slope = self._surface.ahead(distance, drive.lag + delay)
         # Uphill, the drag presses into the surface too, so the same force sinks deeper.
         sink = 1 - slope * vec.clip(self._drag / max(force, 1.0), -2.0, 2.0)
         self._sink += PERIOD / (PERIOD + SINK_TIME * delay) * (sink - self._sink)

@@ -16,16 +16,16 @@ MASS_LEVER = 0.11
 """In a turn about the tip, the tool's mass swings at this distance."""
 
 
-def destination(goal: Move, body: Drive) -> Frame:
-    position = vec.add(body.position, goal.position) if goal.relative else goal.position
-    return position, vec.from_quaternion(goal.quaternion) if goal.turn else body.rotation
+def destination(goal: Move, drive: Drive) -> Frame:
+    position = vec.add(drive.position, goal.position) if goal.relative else goal.position
+    return position, vec.from_quaternion(goal.quaternion) if goal.turn else drive.rotation
 
 
 class Motion:
     """What all moves share: they stop at unexpected contact, and wait for the arm to catch up."""
 
     def __init__(self, rig: Rig, state: State, end: Frame, speed: float, max_force: float) -> None:
-        self._body, limits = rig.body, rig.guard.limits
+        self._drive, limits = rig.drive, rig.guard.limits
         self._position, self._rotation = end
         self._speed = min(speed or limits.speed, limits.speed)
         self._acceleration = rig.guard.acceleration
@@ -33,7 +33,7 @@ class Motion:
         # A move may start under load, as after a probe, as long as it adds little.
         unexpected = max(limits.free_force, vec.norm(state.force) + LOAD_ALLOWANCE)
         self._max_force = max_force or unexpected
-        self._jolts = 0.0 if max_force else rig.body.tracking.jolts
+        self._jolts = 0.0 if max_force else rig.drive.tracking.jolts
         self._complaint = (
             f"The move passed its max_force of {max_force:g} N"
             if max_force
@@ -47,21 +47,21 @@ class Motion:
 
         It speeds up from whatever the guard last allowed, so a slowed or paused move keeps its path.
         """
-        body, k = self._body, self._metres_per_radian
-        swing = vec.norm(state.velocity) + MASS_LEVER * vec.norm(body.angular)
+        drive, k = self._drive, self._metres_per_radian
+        swing = vec.norm(state.velocity) + MASS_LEVER * vec.norm(drive.angular)
         if vec.norm(state.force) > self._max_force + self._jolts * swing:
             raise Overload(self._complaint, state)
-        shift = vec.sub(aim[0], body.position)
-        turn = vec.turn_between(body.rotation, aim[1]) if self._turning else vec.ZERO
+        shift = vec.sub(aim[0], drive.position)
+        turn = vec.turn_between(drive.rotation, aim[1]) if self._turning else vec.ZERO
         left = max(vec.norm(shift), k * vec.norm(turn))
         if left < 1e-7:
             self._settling += PERIOD
             behind = math.dist(state.position, self._position)
             behind += k * vec.norm(vec.turn_between(state.rotation, self._rotation)) / 4
-            if behind < body.tracking.arrived or self._settling > body.tracking.settling:
+            if behind < drive.tracking.arrived or self._settling > drive.tracking.settling:
                 return Arrived(position=state.position)
             return STILL
-        present = max(vec.norm(body.linear), k * vec.norm(body.angular))
+        present = max(vec.norm(drive.linear), k * vec.norm(drive.angular))
         speed = min(
             most,
             present + self._acceleration * PERIOD,
@@ -73,11 +73,11 @@ class Motion:
 
 class MoveSkill(Motion):
     def __init__(self, goal: Move, rig: Rig, state: State) -> None:
-        position, rotation = destination(goal, rig.body)
+        position, rotation = destination(goal, rig.drive)
         self._end = rig.guard.off_the_edge(position), rotation
         super().__init__(rig, state, self._end, goal.speed, goal.max_force)
         rig.guard.allow_force("max_force", goal.max_force)
-        rig.body.line(*self._end)
+        rig.drive.line(*self._end)
         rig.stiffness = None
         self._turning = goal.turn
 

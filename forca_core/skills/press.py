@@ -47,7 +47,7 @@ class Press:
         self._hold = self._hold or self._touch_down(target, state)
         if not self._hold:
             return vec.scale(along, self._landing_speed())
-        lead = vec.beyond(self._rig.body.position, state.position, along)
+        lead = vec.beyond(self._rig.drive.position, state.position, along)
         speed = self._hold.step(target, along, self._depth, self._measured + lead, state)
         return vec.scale(along, speed)
 
@@ -70,5 +70,5 @@ class Press:
         if self._depth > LANDING_TRAVEL:
             raise Halt("stopped", f"press found no surface within {LANDING_TRAVEL * 1e3:.0f} mm.")
         limits = self._rig.guard.limits
-        present = vec.dot(self._rig.body.linear, self.direction)
+        present = vec.dot(self._rig.drive.linear, self.direction)
         return min(present + limits.acceleration * PERIOD, LANDING_SPEED, limits.approach_speed)

@@ -47,7 +47,7 @@ class ProbeSkill:
         limits = rig.guard.limits
         rig.guard.allow_force("The probe", goal.force)
         self._speed = min(goal.speed or DEFAULT_SPEED, limits.approach_speed, limits.speed)
-        self._origin = rig.body.position
+        self._origin = rig.drive.position
         self._side_limit = limits.free_force + goal.force + vec.norm(state.force)
         self._samples: deque[tuple[float, float]] = deque(maxlen=3000)
         self._force = 0.0
@@ -104,17 +104,17 @@ class ProbeSkill:
         return bool(forces.max() > self._goal.force + 1.5 * SHOVE and forces.min() < FELT / 2)
 
     def _approach(self, speed: float) -> Script:
-        body, acceleration = self._rig.body, self._rig.guard.limits.acceleration
+        drive, acceleration = self._rig.drive, self._rig.guard.limits.acceleration
         recent = deque([self._force] * RISE_TICKS)
         while (left := self._left()) > 1e-7 and self._force < self._goal.force:
             recent.append(self._force)
             if self._force - recent.popleft() > SHARP_RISE and self._force > FELT:
                 # Take back what the arm has not yet carried out.
-                lead = self._depth(body.position) - self._depth(self._state.position)
+                lead = self._depth(drive.position) - self._depth(self._state.position)
                 for _ in range(2):
                     yield Twist(regulated=vec.scale(self._direction, -max(lead, 0.0) / 2 / PERIOD))
                 return
-            pace = min(speed, vec.norm(body.linear) + acceleration * PERIOD, left / PERIOD)
+            pace = min(speed, vec.norm(drive.linear) + acceleration * PERIOD, left / PERIOD)
             yield Twist(vec.scale(self._direction, pace))
 
     def _regulate(self, force: float, stiffness: float, share: float = 1.0) -> Script:
@@ -130,7 +130,7 @@ class ProbeSkill:
         return vec.dot(vec.sub(position, self._origin), self._direction)
 
     def _left(self) -> float:
-        return self._goal.distance - self._depth(self._rig.body.position)
+        return self._goal.distance - self._depth(self._rig.drive.position)
 
 
 def _binned(samples: Array, size: int) -> Array:

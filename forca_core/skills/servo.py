@@ -42,14 +42,14 @@ class ServoSkill:
 
     def step(self, state: State) -> Twist:
         self._time = state.time
-        setpoint, body, limits = self._setpoint, self._rig.body, self._rig.guard.limits
+        setpoint, drive, limits = self._setpoint, self._rig.drive, self._rig.guard.limits
         velocity, angular, press = setpoint.velocity, setpoint.angular, setpoint.press
         if (age := state.time - self._heard) > self._lifetime:
             if age > self._patience + self._lifetime:
                 raise went_silent(self._patience)
             # On a moving surface, holding the force is safer than holding still.
             velocity, angular, press = ZERO, ZERO, press if state.in_contact else ZERO
-        present, regulated = body.linear, self._pressing(press, state)
+        present, regulated = drive.linear, self._pressing(press, state)
         if self._press:
             along = self._press.direction
             velocity, present = vec.across(velocity, along), vec.across(present, along)
@@ -58,12 +58,12 @@ class ServoSkill:
         # One share for both, so that a turn keeps step with its travel, also when the guard slows them.
         share = min(
             _reachable(present, velocity, self._rig.guard.acceleration, BRAKING),
-            _reachable(body.angular, angular, ANGULAR_ACCELERATION, ANGULAR_BRAKING),
+            _reachable(drive.angular, angular, ANGULAR_ACCELERATION, ANGULAR_BRAKING),
         )
         if share < 1:
             velocity, angular = (
                 vec.lerp(present, velocity, share),
-                vec.lerp(body.angular, angular, share),
+                vec.lerp(drive.angular, angular, share),
             )
         return Twist(velocity, angular, regulated)
 

@@ -33,13 +33,13 @@ class SoftProbe:
         rig.guard.allow_force("The probe", goal.force)
         self._goal, self._rig, self._direction = goal, rig, vec.unit(goal.direction)
         self._speed = min(goal.speed or DEFAULT_SPEED, limits.approach_speed, limits.speed)
-        self._origin, self._commanded = state.position, rig.body.position
+        self._origin, self._commanded = state.position, rig.drive.position
         self._side_limit = limits.free_force + goal.force + vec.norm(state.force)
         self._loaded: deque[tuple[float, float]] = deque(maxlen=PATIENCE_TICKS)
         self._steady = self._resting = 0
 
     def step(self, state: State) -> Twist | Touch:
-        goal, along, body = self._goal, self._direction, self._rig.body
+        goal, along, drive = self._goal, self._direction, self._rig.drive
         force = vec.dot(state.force, along)
         if vec.norm(vec.add_scaled(state.force, along, -force)) > self._side_limit:
             raise Overload("The probe was pushed aside", state)
@@ -52,14 +52,14 @@ class SoftProbe:
         if self._steady > STEADY_TICKS and self._loaded:
             return self._touch(state, depth)
         # Only in contact may the command run past the distance, to wind the spring.
-        sent = vec.dot(vec.sub(body.position, self._commanded), along)
+        sent = vec.dot(vec.sub(drive.position, self._commanded), along)
         left = goal.distance - (depth if self._loaded else max(sent, depth))
         if left < 1e-6:
             self._resting += 1
             if self._resting > 2 * STEADY_TICKS:
                 return Touch(touched=False, position=state.position, force=state.force)
             return STILL
-        ramp = vec.dot(body.linear, along) + self._rig.guard.limits.acceleration * PERIOD
+        ramp = vec.dot(drive.linear, along) + self._rig.guard.limits.acceleration * PERIOD
         pace = min(self._speed, ramp, left / PERIOD)
         if self._loaded:
             pace = vec.clip(1.5 * GAIN * (goal.force - force), -DEFAULT_SPEED, DEFAULT_SPEED)

@@ -18,7 +18,7 @@ OVERRUN = 0.01
 SETTLE_TICKS = 100
 
 
-def travel(goal: Strike, guard: Guard, body: Drive) -> float:
+def travel(goal: Strike, guard: Guard, drive: Drive) -> float:
     """How far the tool goes at most. Raises `Rejected` unless the cell allows this strike."""
     limits, speed = guard.strike_limits, goal.speed
     if not limits.allowed:
@@ -36,7 +36,7 @@ def travel(goal: Strike, guard: Guard, body: Drive) -> float:
             f"With its braking this strike travels {most:.3f} m, and the cell allows "
             f"{limits.travel:g} m. Start nearer, or strike more slowly."
         )
-    body.line(vec.add_scaled(body.position, vec.unit(goal.direction), most), body.rotation)
+    drive.line(vec.add_scaled(drive.position, vec.unit(goal.direction), most), drive.rotation)
     return most
 
 
@@ -44,11 +44,11 @@ class StrikeSkill:
     """Brakes at the first impact, or just past where the object should have been."""
 
     def __init__(self, goal: Strike, rig: Rig, state: State) -> None:
-        self._travel = travel(goal, rig.guard, rig.body)
+        self._travel = travel(goal, rig.guard, rig.drive)
         if state.in_contact:
             raise Rejected("A strike must start clear of everything.")
-        self._goal, self._body = goal, rig.body
-        self._direction, self._origin = vec.unit(goal.direction), rig.body.position
+        self._goal, self._drive = goal, rig.drive
+        self._direction, self._origin = vec.unit(goal.direction), rig.drive.position
         self.exemption = Exemption(rig.guard.strike_limits, goal.speed)
         self._sent = self._fastest = 0.0
         self._braking = False
@@ -56,10 +56,10 @@ class StrikeSkill:
 
     def step(self, state: State) -> Twist | Struck:
         direction, impact = self._direction, self.exemption.impact
-        speed = vec.dot(self._body.linear, direction)
+        speed = vec.dot(self._drive.linear, direction)
         if not impact:
             self._fastest = max(self._fastest, vec.dot(state.velocity, direction))
-        left = self._travel - vec.dot(vec.sub(self._body.position, self._origin), direction)
+        left = self._travel - vec.dot(vec.sub(self._drive.position, self._origin), direction)
         self._braking |= (
             impact is not None
             or vec.dot(vec.sub(state.position, self._origin), direction)

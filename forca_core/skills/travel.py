@@ -30,7 +30,7 @@ class TravelSkill(Motion):
 
     def __init__(self, goal: Travel, rig: Rig, state: State) -> None:
         ahead = [(rig.guard.off_the_edge(at), rotation) for at, rotation in waypoints(goal)[1:]]
-        self._frames = [(rig.body.position, rig.body.rotation), *ahead]
+        self._frames = [(rig.drive.position, rig.drive.rotation), *ahead]
         super().__init__(rig, state, self._frames[-1], goal.speed, 0.0)
         self._turns = [vec.turn_between(a[1], b[1]) for a, b in pairwise(self._frames)]
         shifts = np.diff([position for position, _ in self._frames], axis=0)
@@ -50,10 +50,11 @@ class TravelSkill(Motion):
         rig.stiffness = None
 
     def step(self, state: State) -> Twist | Arrived:
-        body, k, total = self._body, self._metres_per_radian, self._marks[-1]
+        drive, k, total = self._drive, self._metres_per_radian, self._marks[-1]
         aim = self._at(self._ahead)
         lead = max(
-            math.dist(aim[0], body.position), k * vec.norm(vec.turn_between(body.rotation, aim[1]))
+            math.dist(aim[0], drive.position),
+            k * vec.norm(vec.turn_between(drive.rotation, aim[1])),
         )
         self._ahead = min(total, self._ahead + max(0.0, LEAD + self._speed * PERIOD - lead))
         index, share = self._place(self._ahead)

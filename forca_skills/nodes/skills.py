@@ -143,7 +143,7 @@ class SkillsNode(GraphNode):
             self._publish_event(data := wire.event(event))
             if controller.halt and event.kind == controller.halt.status:
                 self._publish_halt(data)
-        if not (controller.skill or controller.arm.moving or self._skill_over.is_set()):
+        if not (controller.skill or controller.drive.moving or self._skill_over.is_set()):
             self._skill_over.set()
 
     def _halt(self, halt: Halt) -> None:
