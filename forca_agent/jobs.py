@@ -5,9 +5,9 @@ import re
 import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Annotated, Any, Literal, NamedTuple, Protocol
 
-from pydantic import Field, JsonValue, field_validator
+from pydantic import AfterValidator, Field, JsonValue, field_validator
 
 from forca_agent.person import Answer, Question
 from forca_core.config import Strict
@@ -18,6 +18,15 @@ from forca_core.metrics import Metrics
 Author = Literal["model", "library", "tuner", "user"]
 Progress = Callable[[str, str], None]
 """Called with a phase and a line of text."""
+
+
+def _finite(value: JsonValue) -> JsonValue:
+    """pydantic's parser lets NaN and infinity through, and its models then refuse them."""
+    json.dumps(value, allow_nan=False)
+    return value
+
+
+Json = Annotated[JsonValue, AfterValidator(_finite)]
 
 
 class Job(Strict):
@@ -36,7 +45,7 @@ class Job(Strict):
     """The sources of the library entries that it imports, each after those that it needs."""
     papers: dict[Literal["program.diff", "diagnosis.txt"], str] = {}
     """Stored with the program before it moves."""
-    memory: dict[str, JsonValue] = {}
+    memory: dict[str, Json] = {}
     folder: Path | None = None
 
     @field_validator("source", "modules")
@@ -69,7 +78,7 @@ class Finding(Strict):
 class Outcome(Strict):
     status: Status
     reason: str = ""
-    result: JsonValue = None
+    result: Json = None
     score: float | None = None
     author: Author
     bag: Path | None = None
@@ -80,7 +89,7 @@ class Outcome(Strict):
     late_ticks: int = 0
     """Servo ticks in which the program took longer than its period."""
     findings: list[Finding] = []
-    memory: dict[str, JsonValue] = {}
+    memory: dict[str, Json] = {}
 
     def succeeded(self, truth: Mapping[str, Any] | None) -> bool:
         """It completed and, where it was scored, the scorer agrees."""

@@ -1,5 +1,6 @@
 """The WSG-50's firmware: its TCP protocol on one side, a force-limited motor on the other."""
 
+import math
 import struct
 from typing import Any
 
@@ -173,6 +174,10 @@ class Wsg50:
     def _set(self, command: int, payload: bytes) -> Reply:
         limits = self._limits
         match command:
+            case Command.SET_FORCE | Command.SET_ACCELERATION if math.isnan(
+                *struct.unpack("<f", payload)
+            ):
+                return Reply.INVALID_PARAMETER
             case Command.SET_FORCE:
                 (force,) = struct.unpack("<f", payload)
                 self._limit_force(vec.clip(force, limits.min_force, limits.nominal_force))

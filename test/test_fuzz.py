@@ -9,7 +9,10 @@ from hypothesis import strategies as st
 
 from benchmarks.fuzz import TARGETS, attempt
 from benchmarks.fuzzing.files import SCENE, read_cell, read_scene
-from forca_core.errors import BadInput
+from benchmarks.fuzzing.gripper import obey
+from forca_agent.jobs import Job
+from forca_agent.sandbox.process import take_request
+from forca_core.errors import BadInput, Halt
 from forca_core.wsg import Command, Limits, encode
 from forca_skills.gripper import GripperDriver
 
@@ -58,3 +61,20 @@ def test_the_driver_believes_no_absurd_limit_or_width(number):
     driver.receive(encode(Command.WIDTH, struct.pack("<Hf", 0, number)))
     driver.receive(encode(Command.LIMITS, struct.pack("<H8f", 0, *Limits(stroke=number))))
     assert (driver.limits, driver.grasp.width) == (Limits(), 0.04)
+
+
+@pytest.mark.parametrize("command", [Command.SET_FORCE, Command.SET_ACCELERATION])
+def test_the_twins_gripper_takes_no_nan(command):
+    move = encode(Command.MOVE, struct.pack("<xff", 20, 50))
+    obey([encode(command, struct.pack("<f", math.nan)), move, b""])
+
+
+@pytest.mark.parametrize("number", ["NaN", "-Infinity", "1e999"])
+def test_a_number_that_cannot_be_stored_is_refused_where_it_comes_in(number):
+    for field in ("result", "memory"):
+        message = f'{{"call": "done", "{field}": {{"a": [{number}]}}}}'.encode()
+        with pytest.raises(Halt, match="protocol"):
+            take_request(bytearray(struct.pack("<I", len(message)) + message))
+    job = f'{{"source": "", "author": "user", "time_limit": 1, "memory": {{"a": {number}}}}}'
+    with pytest.raises(ValueError, match="memory"):
+        Job.model_validate_json(job)

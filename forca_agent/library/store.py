@@ -8,9 +8,9 @@ import re
 import tempfile
 from pathlib import Path
 
-from pydantic import JsonValue, ValidationError
+from pydantic import ValidationError
 
-from forca_agent.jobs import Author
+from forca_agent.jobs import Author, Json
 from forca_agent.library import PROGRAMS
 from forca_core.config import Strict
 from forca_core.errors import BadInput, explain
@@ -29,7 +29,7 @@ class Entry(Strict):
     instruction: str = ""
     notes: str = ""
     conditions: str = ""
-    memory: dict[str, JsonValue] = {}
+    memory: dict[str, Json] = {}
     bags: list[Path] = []
 
     @property

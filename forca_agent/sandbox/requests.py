@@ -2,8 +2,9 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field, JsonValue, TypeAdapter
+from pydantic import ConfigDict, Field, TypeAdapter
 
+from forca_agent.jobs import Json
 from forca_core.config import Strict
 
 
@@ -55,13 +56,13 @@ class Wait(Request):
 class Text(Request):
     call: Literal["print", "note", "score", "figure", "unconfined"]
     text: str
-    values: dict[str, JsonValue] = {}
+    values: dict[str, Json] = {}
 
 
 class Done(Request):
     call: Literal["done"]
-    result: JsonValue = None
-    memory: dict[str, JsonValue] | None = None
+    result: Json = None
+    memory: dict[str, Json] | None = None
     error: str = Field(default="", max_length=100)
     text: str = Field(default="", max_length=2000)
 
