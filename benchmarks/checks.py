@@ -14,6 +14,7 @@ from pathlib import Path
 from forca_agent import library
 from forca_agent.jobs import Outcome
 from forca_cli.options import prepare
+from forca_cli.task_file import built_in_tasks
 from forca_cli.twin.host import LockstepHost
 
 TASKS = ("drawer", "door", "knock", "wipe", "peel")
@@ -110,7 +111,10 @@ def main(seed: int) -> None:
     refused = 0
     for number, file in enumerate(sorted(files)):
         force = "no_force" not in file.stem
-        outcome = check(file.stem.partition("_")[0], file.read_text(), seed + number, force=force)
+        task = max(
+            (t for t in built_in_tasks() if file.stem.startswith(t.replace("-", "_"))), key=len
+        )
+        outcome = check(task, file.read_text(), seed + number, force=force)
         refused += outcome.status != "completed"
         if outcome.status != "completed":
             print(f"refused: {file.name}: {outcome.reason}")

@@ -38,7 +38,6 @@ class Runner:
         self._in_use = threading.Lock()
         self._overview = Overview(cell, config)
         self.spares: Spares = earlier.spares if earlier else Spares()
-        self.spares.restock()
         self._supervision = Supervision(config, person) if config.supervised else None
         self._passed: tuple[str, Rehearsal] | None = earlier._passed if earlier else None
         self.preflight: Callable[[], None] = lambda: None
@@ -50,6 +49,7 @@ class Runner:
                 pass  # Nobody is asked to reach into a cell whose arm is moving.
             self._supervision.await_reset(cancel or threading.Event())
         with self._alone():
+            self.spares.restock()
             self._overview.outdate()
             try:
                 self._cell.reset()

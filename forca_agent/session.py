@@ -74,6 +74,8 @@ class Session:
         self.line = 0
         self.late_ticks = 0
         self.done: Done | None = None
+        self.refusal: Rejected | None = None
+        """The last that the program was given."""
 
     @property
     def score(self) -> float | None:
@@ -147,7 +149,7 @@ class Session:
             reply = {"cut": True}
         except Rejected as refusal:
             self._body.log("rejected", str(refusal), self.line)
-            reply = {"rejected": str(refusal)}
+            reply, self.refusal = {"rejected": str(refusal)}, refusal.with_traceback(None)
         self._awaited = False
         self._sandbox.send(reply, arrays)
         if self._servo and request.call == "servo":

@@ -156,3 +156,19 @@ def test_the_examples_in_the_manual_run(bench):
     for source, task in examples:
         outcome = bench(task).run(source)
         assert outcome.status == "completed", outcome.reason
+
+
+@pytest.mark.parametrize(("rise", "status"), [(40, "refused"), (0.7, "completed")])
+def test_after_a_guess_a_planned_move_is_refused_only_beyond_all_doubt(bench, rise, status):
+    source = f"""
+        def run(robot):
+            robot.probe((0, 0, -1), 0.06)
+            for tick in robot.servo():
+                if tick.time > 1:
+                    break
+                tick.command((0.05, 0, 0.02))
+            robot.move_by((0, 0, {rise}))
+    """
+    outcome = bench("surface").run(source, roll_out=False)
+    assert outcome.status == status
+    assert "outside the workspace" in str(outcome.findings[-1])

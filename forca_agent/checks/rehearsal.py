@@ -11,7 +11,7 @@ from forca_agent.checks.rehearsed_body import Collision, RehearsedBody, Unforese
 from forca_agent.jobs import Finding
 from forca_agent.person import PlannedMove
 from forca_agent.session import Session
-from forca_core.errors import Halt
+from forca_core.errors import Halt, Rejected
 
 # A value that stayed None, or a list that stayed empty, may only mean that a contact never came.
 ALWAYS_WRONG = re.compile(
@@ -47,7 +47,7 @@ def _findings(session: Session, body: RehearsedBody) -> list[Finding]:
     findings += said
     if halt is None:
         return findings
-    if _certain(halt, body):
+    if _certain(halt, body, session.refusal):
         return [Finding(line=session.line, message=halt.reason.removeprefix("Rejected: ")), *said]
     message = (
         f"Not checked from here on, since contact had to be guessed ({halt.reason.rstrip('.')})."
@@ -55,10 +55,10 @@ def _findings(session: Session, body: RehearsedBody) -> list[Finding]:
     return [*findings, Finding(line=session.line, message=message, error=False)]
 
 
-def _certain(halt: Halt, body: RehearsedBody) -> bool:
+def _certain(halt: Halt, body: RehearsedBody, refusal: Rejected | None) -> bool:
     return not isinstance(halt, Unforeseeable) and (
         not body.guessing
         or isinstance(halt, Collision)
-        or halt.reason == f"Rejected: {body.certain}"
+        or bool(refusal and halt.reason == f"Rejected: {refusal}" and body.is_certain(refusal))
         or bool(ALWAYS_WRONG.match(halt.reason))
     )

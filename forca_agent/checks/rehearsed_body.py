@@ -91,10 +91,15 @@ class RehearsedBody:
         self.moves: list[PlannedMove] = []
         self.said: list[tuple[int, str]] = []
         """The first things that the program printed or noted, with their lines."""
-        self.certain: Rejected | None = None
-        """The last refusal that no guess can have caused."""
+        self._too_strong: Rejected | None = None
         self.remarks: dict[str, int] = {}
         """What could not be checked, and the line at which that first came up."""
+
+    def is_certain(self, refusal: Rejected) -> bool:
+        """No guess can have caused it."""
+        if isinstance(refusal, OutOfBounds):
+            return refusal.excess > self._doubt + 0.05
+        return refusal is self._too_strong
 
     def sense(self) -> State:
         self._pass(PERIOD)
@@ -279,7 +284,7 @@ class RehearsedBody:
         try:
             self._guard.allow_force(name, force)
         except Rejected as refusal:
-            self.certain = refusal
+            self._too_strong = refusal
             raise
 
     def _land(self, direction: Vec, distance: float, if_unseen: float) -> None:
@@ -294,12 +299,7 @@ class RehearsedBody:
         self._go(vec.add_scaled(self._arm.position, direction, distance), self._arm.rotation, speed)
 
     def _go(self, position: Vec, rotation: Rot, speed: float) -> None:
-        try:
-            joints = self._arm.line(position, rotation)[-1]
-        except OutOfBounds as refusal:
-            if refusal.excess > self._doubt + 0.05:
-                self.certain = refusal
-            raise
+        joints = self._arm.line(position, rotation)[-1]
         self._pass(max(PERIOD, vec.norm(vec.sub(position, self._arm.position)) / speed))
         self._arm.seat(joints)
 

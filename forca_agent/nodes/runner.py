@@ -60,6 +60,7 @@ class RunnerNode(GraphNode):
                 (topics.RUN_PROGRAM, self._run_program),
             ):
                 self.serve_action(action, self._outpost.attended(work) if self._outpost else work)
+            self._runner.spares.restock()
             if self._outpost:
                 self.log.info("ready for an agent on another host")
         super().run()
