@@ -59,12 +59,12 @@ def propose(
         # It may hang, and the side that the fingers meet is the one that was seen.
         cloud = points[:: 1 + len(points) // (2 * DENSE_SAMPLE)]
     for position, axes, width, quality in _pinches(cloud, box, approach, config, slack):
-        local = (others - position) @ axes.T
+        local = axes @ (others - position).T  # As rows of x, y and z, which is faster.
         fits = [(min(gap, _finger_room(local, width / 2 + gap, config)), gap) for gap in gaps]
         free, gap = max((fit for fit in fits if width + 2 * fit[1] <= STROKE), default=(0.0, 0.0))
         for side in (1, -1):
             x, y, z = map(vec.vec, axes * [[side], [side], [1]])
-            room = min(free, _body_room(local * (side, side, 1), config))
+            room = min(free, _body_room(local, side, config))
             turn = vec.norm(vec.turn_between(present, (x, y, z)))
             proposal = Proposal(
                 (vec.vec(position), (x, y, z)), width, width + 2 * gap, quality, room
@@ -158,17 +158,17 @@ def _in_line(offsets: Array, approach: Array, pad: float) -> Array:
 def _finger_room(local: Array, inner: float, config: CellConfig) -> float:
     """To what the fingers sweep on their way in, and then as they close."""
     radius = config.tool.fingers[2]
-    local = local[local[:, 2] < 0.001]
-    beyond = np.maximum(np.abs(local[:, :2]) - (inner + radius, radius), 0)
-    return float(np.linalg.norm(beyond, axis=1).min(initial=1.0))
+    x, y, z = local
+    aside, across = np.maximum(np.abs(x) - inner - radius, 0), np.maximum(np.abs(y) - radius, 0)
+    return math.sqrt((aside**2 + across**2).min(initial=1.0, where=z < 0.001))
 
 
-def _body_room(local: Array, config: CellConfig) -> float:
-    spheres = np.array(config.spheres)
-    local = local[local[:, 2] < (spheres[:, 2] + spheres[:, 3]).max() + AMPLE]
-    offsets = local[:, None] - spheres[:, :3]
-    offsets[..., 2] = np.maximum(offsets[..., 2], 0)
-    return float((np.linalg.norm(offsets, axis=2) - spheres[:, 3]).min(initial=1.0))
+def _body_room(local: Array, side: int, config: CellConfig) -> float:
+    spheres = np.array(config.spheres) * (side, side, 1, 1)
+    near = local.compress(local[2] < (spheres[:, 2] + spheres[:, 3]).max() + AMPLE, axis=1)
+    x, y, z = near[:, None] - spheres.T[:3, :, None]
+    nearest = (x**2 + y**2 + np.maximum(z, 0) ** 2).min(axis=1, initial=np.inf)
+    return float((np.sqrt(nearest) - spheres[:, 3]).min(initial=1.0))
 
 
 def _reachable(frame: Frame, joints: Joints, clearance: Clearance) -> bool:
