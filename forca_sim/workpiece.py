@@ -20,6 +20,8 @@ SWAY_SHARES = (0.5, 0.5, 1.0)
 SETTLING = 0.15
 """Of the search for where pad and work meet, per tick. A flat pad on a thin thing needs it low."""
 NEAR = 0.001
+OUT_OF_REACH = 2 * max(map(max, PADS.values()))
+AWAY = (0.0, 0.0, -1.0), (1.0, 0.0, 0.0, 0.0)
 UP: Vec = (0.0, 0.0, 1.0)
 
 
@@ -99,14 +101,16 @@ class Workpiece(Scene):
         was, self._centre = self._centre, tuple(self._pad.tolist())
         lowest, retreat = self._lowest(), vec.beyond(self._centre, was, self._facing)
         before, self._point = self._point, None
-        found = self._shape.beneath(vec.unrotate(self._R_WP, vec.sub(lowest, origin)))
-        if found is None:
-            self._plane[:], self._tilt[:] = (0.0, 0.0, -1.0), (1.0, 0.0, 0.0, 0.0)
+        p_P = vec.unrotate(self._R_WP, vec.sub(lowest, origin))
+        if (found := self._shape.beneath(p_P)) is None:
+            self._plane[:], self._tilt[:] = AWAY
             self._strokes.add(force, math.dist(was, self._centre), math.inf, retreat)
             return
         point, n_P = found
         p_W, n_W = vec.add(origin, vec.rotate(self._R_WP, point)), vec.rotate(self._R_WP, n_P)
-        self._plane[:], self._tilt[:] = p_W, (1 + n_W[2], -n_W[1], n_W[0], 0.0)
+        # At a steep end the plane stands upright, and would cut through a pad that is far above.
+        far = math.hypot(p_P[1], p_P[2]) - math.hypot(point[1], point[2]) > OUT_OF_REACH
+        self._plane[:], self._tilt[:] = AWAY if far else (p_W, (1 + n_W[2], -n_W[1], n_W[0], 0.0))
         self._point, self._facing = point, vec.lerp(self._facing, n_W, SETTLING)
         gap = vec.beyond(lowest, p_W, n_W)
         self._strokes.add(force, math.dist(before or point, point), gap, retreat)

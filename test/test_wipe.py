@@ -83,3 +83,14 @@ def test_the_scorer_tells_lifts_from_losses(phases, strokes, loss):
 def test_resting_does_not_dilute_excess_force():
     figures = scored((30, 6, 0, 0, 0), STROKE, (2, 12, 0.02, 0, 0))
     assert figures.excess_force == pytest.approx(0.5)
+
+
+def test_nothing_is_felt_far_above_the_vases_foot(bench):
+    cell = bench("wipe", seed=8048)
+    source = """
+        def run(robot):
+            robot.move_to(Pose((0.4078, -0.1679, 0.2202), (0.644, 0.7031, 0.2921, 0.0751)))
+            robot.wait(0.5)
+    """
+    assert cell.run(source).status == "completed"
+    assert cell.truth["peak_force"] == 0
