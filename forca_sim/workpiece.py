@@ -20,7 +20,9 @@ SWAY_SHARES = (0.5, 0.5, 1.0)
 SETTLING = 0.15
 """Of the search for where pad and work meet, per tick. A flat pad on a thin thing needs it low."""
 NEAR = 0.001
-OUT_OF_REACH = 2 * max(map(max, PADS.values()))
+END_FACE = 0.8
+"""Of a normal, along the work's axis."""
+CLEAR = 0.005
 AWAY = (0.0, 0.0, -1.0), (1.0, 0.0, 0.0, 0.0)
 UP: Vec = (0.0, 0.0, 1.0)
 
@@ -108,9 +110,9 @@ class Workpiece(Scene):
             return
         point, n_P = found
         p_W, n_W = vec.add(origin, vec.rotate(self._R_WP, point)), vec.rotate(self._R_WP, n_P)
-        # At a steep end the plane stands upright, and would cut through a pad that is far above.
-        far = math.hypot(p_P[1], p_P[2]) - math.hypot(point[1], point[2]) > OUT_OF_REACH
-        self._plane[:], self._tilt[:] = AWAY if far else (p_W, (1 + n_W[2], -n_W[1], n_W[0], 0.0))
+        # On an end face the plane stands upright, and would cut through a pad that passes above.
+        above = abs(n_P[0]) > END_FACE and math.hypot(*p_P[1:]) > math.hypot(*point[1:]) + CLEAR
+        self._plane[:], self._tilt[:] = AWAY if above else (p_W, (1 + n_W[2], -n_W[1], n_W[0], 0.0))
         self._point, self._facing = point, vec.lerp(self._facing, n_W, SETTLING)
         gap = vec.beyond(lowest, p_W, n_W)
         self._strokes.add(force, math.dist(before or point, point), gap, retreat)

@@ -90,7 +90,7 @@ def test_nothing_is_felt_far_above_the_vases_foot(bench):
     source = """
         def run(robot):
             robot.move_to(Pose((0.4078, -0.1679, 0.2202), (0.644, 0.7031, 0.2921, 0.0751)))
-            robot.wait(0.5)
+            robot.move_by((-0.002, 0, -0.05), speed=0.04)
     """
     assert cell.run(source).status == "completed"
     assert cell.truth["peak_force"] == 0
