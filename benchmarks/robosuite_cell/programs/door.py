@@ -4,7 +4,7 @@ import numpy as np
 from forca import Pose, move_compliantly
 
 UP = np.array([0.0, 0.0, 1.0])
-SLANT = np.radians(40)  # square to this door, the wrist would be at its singularity
+SLANT = np.radians(45)  # any squarer to this door, and the wrist folds the gripper into the forearm
 FROM_END = 0.03
 GRASP_DEPTH = 0.018  # of the tip, past the middle of the bar
 BAR_DEPTH = 0.03
