@@ -8,7 +8,7 @@ for as many simulated seconds, twice: without images, and with as many as forca'
 same size and as many of them with depth. It has its default controller (OSC_POSE at 20 Hz, on 500 Hz
 physics) and a scripted policy, and it stores nothing. Each draws its own scene, with the same OpenGL.
 
-Start-up, resets and a first round (forca's checks, numba's compiling) are not timed for either. CPU
+Start-up, a first round (forca's checks, numba's compiling) and robosuite's resets are not timed. CPU
 time counts every thread, and forca's sandbox. Only it can be trusted on a busy machine, where forca's
 two processes also wait for each other. The first use sets up robosuite's environment.
 """
@@ -77,8 +77,8 @@ def forca_wipes(host: Host, setup: Setup, seed: int) -> Cost:
     job = setup.assignment.job(library.program_for("wipe", force=True), "library")
     job = job.model_copy(update={"folder": setup.out / str(seed)})
     stage = host.stage(seed)
-    stage.prepare()
     wall, cpu = time.monotonic(), cpu_seconds()
+    stage.prepare()  # Its look is the rollout's first, so forca pays for its reset too.
     outcome = stage.run(job, lambda *_: None, threading.Event())
     wall, cpu = time.monotonic() - wall, cpu_seconds() - cpu
     if outcome.status != "completed" or not outcome.bag:

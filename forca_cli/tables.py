@@ -12,6 +12,7 @@ from forca_cli.trials import Trial
 HIGHER_IS_BETTER = frozenset(
     {"opened", "pressed", "released", "removed", "peeled", "free_share", "aligned", "inserted"}
 )
+MISHAPS = ("crashed",)
 NOT_A_SCORE = ("success", "surface_height")
 
 
@@ -34,9 +35,13 @@ def table(trials: Sequence[Trial]) -> str:
     rows = [(name, *_count({trial.seed: trial.succeeded for trial in trials}))]
     for figure, by_seed in _figures(trials).items():
         counted = "" if len(by_seed) == len(trials) else f" ({len(by_seed)} seeds)"
-        # A scorer's yes-or-no figures are the parts of its goal, so yes is good.
+        # A scorer's yes-or-no figures are the parts of its goal, so yes is good, but for mishaps.
         is_verdict = all(isinstance(value, bool) for value in by_seed.values())
-        cells = _count(by_seed) if is_verdict else _average(by_seed, figure in HIGHER_IS_BETTER)
+        cells = (
+            _count(by_seed, wanted=figure not in MISHAPS)
+            if is_verdict
+            else _average(by_seed, figure in HIGHER_IS_BETTER)
+        )
         rows.append((figure + counted, *cells))
     rows.insert(0, (trials[0].task, "mean", "95% interval", "worst"))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -45,12 +50,12 @@ def table(trials: Sequence[Trial]) -> str:
     return "\n".join(lines)
 
 
-def _count(by_seed: Mapping[int, float]) -> tuple[str, str, str]:
-    failed = [seed for seed, good in by_seed.items() if not good]
-    good = len(by_seed) - len(failed)
-    low, high = share_interval(good, len(by_seed))
+def _count(by_seed: Mapping[int, float], *, wanted: bool = True) -> tuple[str, str, str]:
+    failed = [seed for seed, good in by_seed.items() if bool(good) != wanted]
+    count = sum(map(bool, by_seed.values()))
+    low, high = share_interval(count, len(by_seed))
     seeds = ", ".join(map(str, failed[:8])) + ", ..." * (len(failed) > 8)
-    return f"{good}/{len(by_seed)}", f"{low:.3f} to {high:.3f}", seeds and f"failed: {seeds}"
+    return f"{count}/{len(by_seed)}", f"{low:.3f} to {high:.3f}", seeds and f"failed: {seeds}"
 
 
 def _average(by_seed: Mapping[int, float], higher_is_better: bool) -> tuple[str, str, str]:
